@@ -1,0 +1,1 @@
+"""Live clusters and noise of a data stream, with nothing to tune."""

@@ -1,0 +1,1 @@
+"""The offline phase: density clustering of weighted micro-clusters."""

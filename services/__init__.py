@@ -1,0 +1,1 @@
+"""The programs built on the d3cas library."""

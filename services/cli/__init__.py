@@ -1,0 +1,1 @@
+"""The `d3cas` command."""

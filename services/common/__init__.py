@@ -1,0 +1,1 @@
+"""Settings, wire formats and adapters that the services share."""

@@ -1,0 +1,1 @@
+"""The offline master: merges summaries, clusters them and commits the result."""

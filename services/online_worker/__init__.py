@@ -1,0 +1,1 @@
+"""The online worker: decodes points and publishes their summaries."""
