@@ -1,0 +1,1 @@
+"""The one streaming reader of table files."""
