@@ -1,0 +1,86 @@
+"""The store of `d3cas up`: one file in a locked folder, replaced whole."""
+
+import fcntl
+import os
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from d3cas.errors import StateError
+
+from .store import LeaseLostError, Part, Store, StoreUnavailableError
+
+
+class FileStore(Store):
+    """Reads come from memory once the folder is acquired, and are safe beside a write on another thread."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._file = folder / "state.d3cas"
+        self._lock: int | None = None  # the open folder
+        self._parts: dict[str, bytes] = {}
+
+    def acquire(self) -> bool:
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._lock = os.open(self._folder, os.O_RDONLY)
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._parts = self._load()
+        except BlockingIOError:
+            self.release()
+            return False
+        except OSError as error:
+            self.release()
+            raise StoreUnavailableError(f"cannot keep state in {self._folder}: {error.strerror}") from error
+        except StateError:
+            self.release()
+            raise
+        return True
+
+    def release(self) -> None:
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+
+    def has_writer(self) -> bool:
+        return self._lock is not None
+
+    def write(self, parts: Mapping[Part, bytes]) -> None:
+        if self._lock is None:
+            raise LeaseLostError(f"this process does not hold the lock on {self._folder}")
+        merged = self._parts | {str(name): data for name, data in parts.items()}
+        body = msgspec.msgpack.encode(merged)
+        draft = self._file.with_suffix(".tmp")
+        try:
+            with draft.open("wb") as file:
+                file.writelines((_checksum(body), body))
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self._file)
+            os.fsync(self._lock)  # the rename is durable only once its folder is
+        except OSError as error:
+            with suppress(OSError):
+                draft.unlink()
+            raise StoreUnavailableError(f"cannot write {self._file}: {error.strerror}") from error
+        self._parts = merged
+
+    def read(self, part: Part) -> bytes | None:
+        return (self._load() if self._lock is None else self._parts).get(part)
+
+    def _load(self) -> dict[str, bytes]:
+        if not self._file.exists():
+            return {}
+        data = self._file.read_bytes()
+        checksum, body = data[:4], data[4:]
+        if not body or checksum != _checksum(body):
+            raise StateError(
+                f"{self._file} is damaged: restore it from a backup, or move it away to start afresh"
+            )
+        return msgspec.msgpack.decode(body, type=dict[str, bytes])
+
+
+def _checksum(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(4, "big")

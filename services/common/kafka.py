@@ -1,0 +1,96 @@
+"""Kafka clients set up as the pipeline needs them, and the topics that they use."""
+
+import logging
+import threading
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
+from confluent_kafka.admin import AdminClient
+from confluent_kafka.cimpl import NewTopic
+
+from .lifecycle import wait_for
+from .settings import KafkaSettings, Topic
+
+log = logging.getLogger(__name__)
+
+MAX_MESSAGE_BYTES = 900_000  # Kafka's default limit is 1 MB before compression, keys and headers included
+POLL_SECONDS = 0.1  # signals wait for a poll to end
+REQUEST_SECONDS = 2.0
+
+_TOPIC_CONFIGS: dict[Topic, dict[str, str]] = {
+    "points": {},
+    "micro-clusters": {},
+    "guide": {"cleanup.policy": "compact", "segment.bytes": str(16 << 20)},
+    "clusters": {},
+    "rejected": {},
+}
+
+
+def client_config(settings: KafkaSettings) -> dict[str, Any]:
+    """What every client shares."""
+    return {
+        "bootstrap.servers": settings.kafka,
+        "client.id": settings.name,
+        "reconnect.backoff.max.ms": 2000,
+        "logger": logging.getLogger("kafka"),
+        "log_level": 7 if settings.log_level == "debug" else 2,  # we word connection failures ourselves
+    }
+
+
+def make_producer(settings: KafkaSettings, extra: dict[str, Any] | None = None) -> Producer:
+    """A producer whose retries neither repeat nor reorder messages."""
+    config = {"enable.idempotence": True, "compression.type": "lz4", "allow.auto.create.topics": False}
+    return Producer(client_config(settings) | config | (extra or {}))
+
+
+def make_consumer(settings: KafkaSettings, group: str, extra: dict[str, Any] | None = None) -> Consumer:
+    """A consumer of committed data that never commits an offset by itself."""
+    config = {
+        "group.id": group,
+        "group.protocol": "classic",
+        "isolation.level": "read_committed",
+        "enable.auto.commit": False,
+        "enable.auto.offset.store": False,
+        "auto.offset.reset": "earliest",
+        "fetch.queue.backoff.ms": 10,  # the default of a second caps a consumer at a tenth of its speed
+        "fetch.wait.max.ms": 100,
+    }
+    return Consumer(client_config(settings) | config | (extra or {}))
+
+
+def send(producer: Producer, topic: str, value: bytes, **options: Any) -> None:
+    """Queue a message, waiting for room if the producer's queue is full."""
+    while True:
+        try:
+            return producer.produce(topic, value, **options)
+        except BufferError:
+            producer.poll(POLL_SECONDS)
+
+
+def ensure_topics(settings: KafkaSettings, *kinds: Topic) -> str | None:
+    """Create those of our topics that do not exist. Says what is still missing, if anything."""
+    admin = AdminClient(client_config(settings))
+    try:
+        existing = admin.list_topics(timeout=REQUEST_SECONDS).topics
+    except KafkaException as error:
+        return f"Kafka at {settings.kafka} ({error.args[0].str()})"
+    wanted = [_new_topic(settings, kind) for kind in kinds if settings.topic(kind) not in existing]
+    for name, creation in (admin.create_topics(wanted, request_timeout=10) if wanted else {}).items():
+        try:
+            creation.result()
+            log.info("created the topic %s", name)
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                return f"the topic {name}, which could not be created ({error.args[0].str()})"
+    return None
+
+
+def wait_for_kafka(settings: KafkaSettings, stop: threading.Event, *kinds: Topic) -> bool:
+    """Wait until Kafka answers and has these topics of ours. False if told to stop first."""
+    return wait_for(lambda: ensure_topics(settings, *kinds), stop)
+
+
+def _new_topic(settings: KafkaSettings, kind: Topic) -> NewTopic:
+    # One partition keeps our own messages in order; the replication factor is the broker's default.
+    partitions = settings.partitions if kind == "points" else 1
+    return NewTopic(settings.topic(kind), partitions, config=_TOPIC_CONFIGS[kind])

@@ -1,0 +1,52 @@
+"""The kinds of value that settings hold, each parsed from the text of a flag or a variable."""
+
+import math
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, ValidationError
+
+_SECONDS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def parse_duration(value: object) -> float:
+    """Seconds, from a number or from text such as `90s`."""
+    match = re.fullmatch(r"(\d*\.?\d+(?:e[+-]?\d+)?) *([a-z]*)", str(value).strip())
+    if not match or match[2] not in _SECONDS or not 0 < float(match[1]) < math.inf:
+        raise ValueError(f"{value!r} is not a length of time above zero, such as 250ms, 90s, 5m, 2h or 7d")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+def _parse_half_life(value: object) -> object:
+    return value if value in ("auto", "never") else parse_duration(value)
+
+
+def _parse_names(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    names = [name.strip() for name in value.split(",")]
+    if not all(names):
+        raise ValueError(f"{value!r} has an empty name")
+    return names
+
+
+def _check_kafka_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,200}", name):
+        raise ValueError(f"{name!r} must be up to 200 letters, digits, dots, dashes and underscores")
+    return name
+
+
+Duration = Annotated[float, BeforeValidator(parse_duration)]
+HalfLife = Annotated[float | Literal["auto", "never"], BeforeValidator(_parse_half_life)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_parse_names)]
+KafkaName = Annotated[str, AfterValidator(_check_kafka_name)]
+
+
+def explain(error: ValidationError) -> str:
+    """Say what is wrong by the names that the user typed. Pydantic's own text would echo secrets."""
+    lines = []
+    for fault in error.errors():
+        reason = fault["msg"].removeprefix("Value error, ")
+        name = str(fault["loc"][0]) if fault["loc"] else None
+        lines.append(f"--{name.replace('_', '-')} (D3CAS_{name.upper()}): {reason}" if name else reason)
+    return "; ".join(lines)

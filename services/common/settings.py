@@ -1,0 +1,229 @@
+"""Every setting, defined once: a flag, a `D3CAS_*` variable or a TOML key, in that order of precedence."""
+
+import tomllib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import Field, SecretStr, ValidationError, model_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from d3cas.errors import InputError
+
+from .setting_types import Duration, HalfLife, KafkaName, Names, explain
+
+if TYPE_CHECKING:  # imported on use, so that `d3cas --help` loads no heavy library
+    from d3cas.parameters import Parameters
+
+    from .decoding import Layout
+
+Topic = Literal["points", "micro-clusters", "guide", "clusters", "rejected"]
+
+
+class Settings(BaseSettings):
+    """What every command takes. Make settings with `load`, which reads the TOML file and words the errors."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="D3CAS_", env_ignore_empty=True, enable_decoding=False, extra="ignore", frozen=True
+    )
+
+    config: Path | None = Field(None, description="A TOML file of settings; flags and variables override it.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="How much to log.")
+
+    @classmethod
+    def load(cls, **flags: Any) -> Self:
+        """Read the settings; a flag that is None was not given. Raises InputError."""
+        given = {name: value for name, value in flags.items() if value is not None}
+        try:
+            path = Settings(**given).config
+            from_file = _read_toml(path) if path else {}
+            return cls(**from_file | EnvSettingsSource(cls)() | given)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
+
+class RecordSettings(Settings):
+    """Which parts of a record are its features and its time."""
+
+    fields: Names | None = Field(None, description="The fields that are features, such as x,y.")
+    dimensions: int | None = Field(
+        None, gt=0, description="How many numbers a point has, if they have no names."
+    )
+    lat: str | None = Field(None, description="The field that holds the latitude, in degrees.")
+    lon: str | None = Field(None, description="The field that holds the longitude, in degrees.")
+    time: str | None = Field(
+        None, description="The field that holds a record's time. Default: when it was sent."
+    )
+    metric: Literal["euclidean", "cosine", "geo"] | None = Field(
+        None, description="The distance. Default: geo with --lat and --lon, else euclidean."
+    )
+
+    @model_validator(mode="after")
+    def _check_features(self) -> Self:
+        if bool(self.lat) != bool(self.lon):
+            raise ValueError("give both --lat and --lon")
+        if self.lat and (self.fields or self.distance != "geo"):
+            raise ValueError("--lat and --lon are the features and imply --metric geo: leave out the others")
+        names = self.features
+        if names and len(set(names)) < len(names):
+            raise ValueError(f"a feature is named twice in {','.join(names)}")
+        if names and self.dimensions not in (None, len(names)):
+            raise ValueError(f"--dimensions is {self.dimensions}, but {len(names)} fields are named")
+        return self
+
+    @property
+    def features(self) -> tuple[str, ...] | None:
+        return (self.lat, self.lon) if self.lat and self.lon else self.fields
+
+    @property
+    def distance(self) -> str:
+        return self.metric or ("geo" if self.lat else "euclidean")
+
+    def layout(self) -> "Layout":
+        from d3cas.checks import MAX_DIMENSIONS
+
+        from .decoding import Layout
+
+        dimensions = len(self.features) if self.features else self.dimensions
+        if dimensions is None:
+            raise InputError(
+                "say which fields are the features: --fields x,y (D3CAS_FIELDS), --lat and --lon for places, "
+                "or --dimensions N (D3CAS_DIMENSIONS) for arrays of numbers"
+            )
+        if dimensions > MAX_DIMENSIONS:
+            raise InputError(f"points may have up to {MAX_DIMENSIONS} dimensions, not {dimensions}")
+        if self.distance == "geo" and dimensions != 2:
+            raise InputError(f"the geo metric takes a latitude and a longitude, not {dimensions} features")
+        return Layout(fields=self.features, dimensions=dimensions, time=self.time, metric=self.distance)
+
+
+class ModelSettings(RecordSettings):
+    """The parameters of the clustering; all are optional."""
+
+    eps: float | None = Field(
+        None, description="DBSCAN's neighbourhood radius (metres for geo). Default: automatic."
+    )
+    min_weight: float | None = Field(
+        None, description="The weight that makes a place dense. Default: automatic."
+    )
+    half_life: HalfLife = Field(
+        "auto", description="How fast points fade: auto, never, or a time such as 90s or 5m."
+    )
+    scale: Literal["auto", "none"] = Field(
+        "auto", description="Whether to even out features with unlike units."
+    )
+    radius: float | None = Field(
+        None, description="The radius of a micro-cluster. Default: follows the budget."
+    )
+    max_micro_clusters: int | None = Field(None, description="The budget of micro-clusters.")
+
+    def parameters(self) -> "Parameters":
+        from d3cas.parameters import Parameters
+
+        chosen = self.model_dump(include={"eps", "min_weight", "scale", "radius", "max_micro_clusters"})
+        half_life = None if self.half_life == "never" else self.half_life
+        return Parameters(**chosen, half_life=half_life, metric=self.distance)
+
+
+class EngineSettings(ModelSettings):
+    """A model that runs live."""
+
+    interval: Duration = Field(
+        1.0, description="How often the clusters are brought up to date, such as 1s or 250ms."
+    )
+
+
+class NameSettings(Settings):
+    name: KafkaName = Field(
+        "d3cas", description="The deployment's name: it prefixes topics, groups and Redis keys."
+    )
+
+
+class KafkaSettings(NameSettings):
+    kafka: str = Field("127.0.0.1:9092", description="Kafka's bootstrap servers, as HOST:PORT[,HOST:PORT].")
+    topics: Names | None = Field(None, description="Your own input topics. Default: NAME.points.")
+    partitions: int = Field(12, gt=0, description="How many partitions NAME.points is created with.")
+    points_topic: KafkaName | None = Field(None, description="Where the API and `produce` send points.")
+    micro_clusters_topic: KafkaName | None = Field(None, description="Default: NAME.micro-clusters.")
+    guide_topic: KafkaName | None = Field(None, description="Default: NAME.guide.")
+    clusters_topic: KafkaName | None = Field(None, description="Default: NAME.clusters.")
+    rejected_topic: KafkaName | None = Field(None, description="Default: NAME.rejected.")
+
+    def topic(self, kind: Topic) -> str:
+        """The name of one of our topics."""
+        return getattr(self, f"{kind.replace('-', '_')}_topic") or f"{self.name}.{kind}"
+
+    @property
+    def input_topics(self) -> tuple[str, ...]:
+        """The user's topics, and ours beside them, so that posted points always count."""
+        return tuple(dict.fromkeys((*(self.topics or ()), self.topic("points"))))
+
+
+class GroupSettings(KafkaSettings):
+    """How the input is read."""
+
+    group: KafkaName | None = Field(None, description="The workers' consumer group. Default: NAME.workers.")
+    transactional_id: KafkaName | None = Field(
+        None, description="What each worker's transactional id begins with. Default: NAME.worker."
+    )
+    start: Literal["earliest", "latest"] = Field(
+        "earliest", description="Where a new deployment starts to read."
+    )
+
+    @property
+    def worker_group(self) -> str:
+        return self.group or f"{self.name}.workers"
+
+
+class RedisSettings(NameSettings):
+    redis: SecretStr = Field(
+        SecretStr("redis://127.0.0.1:6379"), description="Redis, as redis://HOST:PORT/DB."
+    )
+
+
+class HostSettings(Settings):
+    host: str = Field("127.0.0.1", description="The address to listen on.")
+
+
+class HttpSettings(HostSettings):
+    port: int = Field(8000, ge=0, le=65535, description="The port of the HTTP API.")
+
+
+class MonitorSettings(HostSettings):
+    metrics_port: int | None = Field(
+        None, gt=0, le=65535, description="Serve /metrics, /healthz and /readyz here."
+    )
+
+
+class WorkerSettings(MonitorSettings, GroupSettings, EngineSettings):
+    """`d3cas worker`"""
+
+
+class MasterSettings(MonitorSettings, RedisSettings, GroupSettings, EngineSettings):
+    """`d3cas master`"""
+
+
+class ApiSettings(HttpSettings, RedisSettings, KafkaSettings, RecordSettings):
+    """`d3cas api`"""
+
+
+class UpSettings(HttpSettings, EngineSettings):
+    """`d3cas up`"""
+
+    state_dir: Path = Field(Path("d3cas-state"), description="The folder that keeps the model between runs.")
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        values = {
+            key.replace("-", "_"): value for key, value in tomllib.loads(path.read_text("utf-8")).items()
+        }
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read the settings in {path}: {error}") from None
+    # One file serves every command, so only a key that none of them takes is a mistake.
+    if unknown := values.keys() - _setting_names(Settings):
+        raise InputError(f"{path} has settings that d3cas does not know: {', '.join(sorted(unknown))}")
+    return values
+
+
+def _setting_names(group: type[Settings]) -> set[str]:
+    return set(group.model_fields).union(*map(_setting_names, group.__subclasses__()))
