@@ -1,0 +1,134 @@
+"""Tells the formats apart, and checks the rows that they give."""
+
+import re
+from codecs import BOM_UTF8
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from d3cas.arrays import Floats
+from d3cas.checks import row_faults
+from d3cas.errors import InputError
+
+from .batch import Batch, Rejection
+from .layout import Layout
+from .packed import is_arrow, is_whole_arrow, read_arrow, read_raw
+from .records import RecordReader, Row
+
+ReadRecord = Callable[[Any], Row]
+ReadPacked = Callable[[bytes, Layout], tuple[Floats, Floats | None]]
+
+_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_CSV_NUMBERS = re.compile(rb'[-+\d.eE,;"\s:TZ/]+')
+
+
+class Decoder:
+    """Turns messages of any mix of formats into one batch. A bad message or row is rejected alone.
+
+    With `ignore_time`, a record may leave its time out, and batches have no times.
+    """
+
+    def __init__(self, layout: Layout, *, ignore_time: bool = False) -> None:
+        self.layout = layout
+        self._records = RecordReader(layout, ignore_time)
+        self._json: dict[bytes, ReadRecord] = {
+            b"{": self._records.json_object,
+            b"[": self._records.json_array,
+        }
+
+    def decode(self, values: Sequence[bytes | None]) -> Batch:
+        """Decode the values of Kafka messages."""
+        read = self._json.get((values[0] or b"")[:1]) if values and not self.layout.raw else None
+        if read is None:
+            return self._checked(self._read_each(values, range(len(values))))
+        # Most topics hold one format, so try the first message's on all, and sort out only what fails.
+        bulk = self._records.read(read, values, np.arange(len(values)))
+        if not bulk.rejected:
+            return self._checked([bulk])
+        others = self._read_each(values, [rejection.index for rejection in bulk.rejected])
+        return self._checked([Batch(bulk.points, bulk.times, bulk.source, []), *others])
+
+    def decode_json(self, records: Sequence[Any]) -> Batch:
+        """Decode buffers that each hold one JSON object or array, such as the items of an HTTP body."""
+        indices = np.arange(len(records))
+        if records and (read := self._json.get(bytes(records[0])[:1])):
+            bulk = self._records.read(read, records, indices)
+            if not bulk.rejected:
+                return self._checked([bulk])
+        return self._checked([self._records.read(self._either_json, records, indices)])
+
+    def decode_cells(self, rows: Sequence[Sequence[str]]) -> Batch:
+        """Decode rows of text cells that stand in the layout's order."""
+        return self._checked([self._records.read(self._records.cells, rows, np.arange(len(rows)))])
+
+    def _either_json(self, record: Any) -> Row:
+        text = bytes(record).removeprefix(BOM_UTF8).lstrip()
+        return self._json.get(text[:1], self._records.json_array)(text)
+
+    def _read_each(self, values: Sequence[bytes | None], indices: Sequence[int]) -> list[Batch]:
+        parts = []
+        records: dict[ReadRecord, list[int]] = defaultdict(list)
+        for index in indices:
+            try:
+                if not (value := values[index]):
+                    raise InputError("the message is empty")
+                if read_packed := self._packed_format(value):
+                    points, times = read_packed(value, self.layout)
+                    parts.append(Batch(points, times, np.full(len(points), index), []))
+                else:
+                    records[self._text_format(value)].append(index)
+            except InputError as error:
+                parts.append(Batch.empty(self.layout, [Rejection(index, str(error))]))
+        for read, chosen in records.items():
+            parts.append(self._records.read(read, [values[index] for index in chosen], np.array(chosen)))
+        return parts
+
+    def _packed_format(self, value: bytes) -> ReadPacked | None:
+        if not self.layout.raw:
+            return read_arrow if is_arrow(value) else None
+        if is_whole_arrow(value):
+            return read_arrow
+        if _is_surely_text(value):
+            raise InputError(f"the message is text, but --raw says that messages are {self.layout.raw}")
+        return read_raw
+
+    def _text_format(self, value: bytes) -> ReadRecord:
+        if value.removeprefix(BOM_UTF8).lstrip()[:1] in self._json:
+            return self._either_json
+        if _is_text(value):
+            return self._records.csv_line
+        raise InputError(
+            "the message is neither text nor Arrow; for bare floats, set --raw float32 or float64"
+        )
+
+    def _checked(self, parts: list[Batch]) -> Batch:
+        batch = Batch.join(self.layout, parts)
+        faults = {}
+        if batch.times is not None:
+            untimed = np.flatnonzero(~np.isfinite(batch.times)).tolist()
+            faults = dict.fromkeys(untimed, f"{self.layout.time} is not a time")
+        return batch.without(faults | row_faults(batch.points, self.layout.metric))
+
+
+def _is_text(value: bytes) -> bool:
+    try:
+        value.decode()
+    except UnicodeDecodeError:
+        return False
+    return not _CONTROL.search(value)
+
+
+def _is_surely_text(value: bytes) -> bool:
+    """A few floats can be printable by chance, but all but never valid JSON or a line of numbers."""
+    if not _is_text(value):
+        return False
+    if _CSV_NUMBERS.fullmatch(value):
+        return True
+    try:
+        msgspec.json.decode(value)
+    except (msgspec.DecodeError, RecursionError):
+        return False
+    return True

@@ -1,0 +1,42 @@
+"""What a record holds."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The features of a point, by name or only by number, and the field that holds its time."""
+
+    fields: tuple[str, ...] | None
+    dimensions: int
+    time: str | None = None
+    metric: str = "euclidean"
+    # Bare floats do not say how wide they are, so they are read only when this does.
+    raw: Literal["float32", "float64"] | None = None
+
+    @property
+    def time_column(self) -> int | None:
+        """Where the time stands in a record without names: last, unless it is also a feature."""
+        if self.time is None:
+            return None
+        return self.fields.index(self.time) if self.fields and self.time in self.fields else self.dimensions
+
+    @property
+    def width(self) -> int:
+        """The number of values in a record without names."""
+        return self.dimensions + (self.time_column == self.dimensions)
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        """The name of each of those values, if the features have names."""
+        if self.fields is None or self.time is None or self.time in self.fields:
+            return self.fields
+        return (*self.fields, self.time)
+
+    def describe(self) -> str:
+        """The expected record, in words for a rejection."""
+        numbers = "1 number" if self.dimensions == 1 else f"{self.dimensions} numbers"
+        if self.fields and self.dimensions <= 8:
+            numbers += f" ({', '.join(self.fields)})"
+        return f"{numbers} and then the time ({self.time})" if self.width > self.dimensions else numbers

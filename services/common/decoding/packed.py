@@ -1,0 +1,137 @@
+"""Many points a message: Arrow IPC, or bare little-endian floats."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from d3cas.arrays import Floats
+from d3cas.errors import InputError
+
+from ..times import epoch_seconds
+from .layout import Layout
+from .records import read_times
+
+_STREAM_START = b"\xff\xff\xff\xff"
+_STREAM_END = b"\xff\xff\xff\xff\0\0\0\0"
+_FILE_MARK = b"ARROW1"
+
+
+def is_arrow(value: bytes) -> bool:
+    return value.startswith((_STREAM_START, _FILE_MARK))
+
+
+def is_whole_arrow(value: bytes) -> bool:
+    """Marked at both ends, which bare floats are not: as floats, the marks are NaN or absurd."""
+    return is_arrow(value) and value.endswith((_STREAM_END, _FILE_MARK))
+
+
+def read_raw(value: bytes, layout: Layout) -> tuple[Floats, Floats | None]:
+    """Return the points and times of rows of `layout.width` floats."""
+    dtype = np.dtype("<f4" if layout.raw == "float32" else "<f8")
+    if layout.time is not None and layout.raw == "float32":
+        raise InputError("float32 is too coarse for a time: send float64 or Arrow")
+    if len(value) % (dtype.itemsize * layout.width):
+        raise InputError(f"{len(value)} bytes are not whole {layout.raw} rows of {layout.describe()}")
+    rows = np.frombuffer(value, dtype).reshape(-1, layout.width)
+    times = None if layout.time_column is None else epoch_seconds(rows[:, layout.time_column])
+    return np.ascontiguousarray(rows[:, : layout.dimensions]), times
+
+
+def read_arrow(value: bytes, layout: Layout) -> tuple[Floats, Floats | None]:
+    """Return the points and times of an Arrow IPC stream or file. A null becomes NaN."""
+    try:
+        source = pa.BufferReader(value)
+        opened = pa.ipc.open_file(source) if value.startswith(_FILE_MARK) else pa.ipc.open_stream(source)
+        table = opened.read_all()
+        if not value.startswith(_FILE_MARK) and source.tell() < len(value):
+            raise InputError("the message goes on after its Arrow stream ends")
+        table.validate(full=True)
+        points = _points(table, layout)
+        return points, None if layout.time is None else _times(_column(table, layout.time))
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise InputError(f"unreadable Arrow message: {str(error)[:200]}") from None
+
+
+def encode_packed(points: Floats, times: Floats | None, layout: Layout, max_bytes: int) -> Iterator[bytes]:
+    """Yield the points as Arrow IPC streams of at most `max_bytes` each (but at least one point)."""
+    if not len(points):
+        return
+    rows = _record_batch(points, times, layout)
+    # Each column's data is padded to a multiple of eight bytes.
+    overhead = len(_stream(rows.slice(0, 1))) + 8 * rows.num_columns
+    step = max(1, (max_bytes - overhead) // (points.itemsize * layout.dimensions + 8 * (times is not None)))
+    for start in range(0, len(points), step):
+        yield _stream(rows.slice(start, step))
+
+
+def _record_batch(points: Floats, times: Floats | None, layout: Layout) -> pa.RecordBatch:
+    if layout.fields:
+        columns = dict(zip(layout.fields, np.ascontiguousarray(points.T), strict=True))
+    else:
+        name = "features" if layout.time == "point" else "point"
+        columns = {name: pa.FixedSizeListArray.from_arrays(points.ravel(), layout.dimensions)}
+    if layout.time is not None and times is not None:
+        columns.setdefault(layout.time, times)
+    return pa.record_batch(columns)
+
+
+def _stream(rows: pa.RecordBatch) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, rows.schema) as writer:
+        writer.write_batch(rows)
+    return bytes(sink.getvalue())
+
+
+def _column(table: pa.Table, name: str) -> pa.ChunkedArray:
+    if len(table.schema.get_all_field_indices(name)) != 1:
+        found = ", ".join(table.column_names)[:200]
+        raise InputError(f"expected one Arrow column named {name!r}; found {found}")
+    return table.column(name)
+
+
+def _points(table: pa.Table, layout: Layout) -> Floats:
+    if layout.fields:
+        columns = [_column(table, name) for name in layout.fields]
+    else:
+        columns = [table.column(at) for at, name in enumerate(table.column_names) if name != layout.time]
+    if not layout.fields and len(columns) == 1 and isinstance(columns[0].type, _LISTS):
+        return _vectors(columns[0].combine_chunks(), layout.dimensions)
+    if len(columns) != layout.dimensions:
+        raise InputError(f"found {len(columns)} Arrow columns; expected {layout.describe()}")
+    return np.column_stack([_floats(column) for column in columns])
+
+
+_LISTS = (pa.FixedSizeListType, pa.ListType, pa.LargeListType)
+
+
+def _vectors(lists: pa.Array, dimensions: int) -> Floats:
+    """A list of another length, or a null, becomes a row of NaN, to be rejected alone."""
+    fits = _floats(lists.value_lengths()) == dimensions
+    if fits.all():
+        return _floats(lists.flatten()).reshape(-1, dimensions)
+    if 2 * fits.sum() < len(lists):  # also keeps empty lists from costing a row of memory each
+        raise InputError(f"most of the Arrow lists do not hold {dimensions} numbers")
+    points = np.full((len(lists), dimensions), np.nan)
+    points[fits] = _floats(lists.filter(fits).flatten()).reshape(-1, dimensions)
+    return points
+
+
+def _floats(column: pa.Array | pa.ChunkedArray) -> Floats:
+    kind = column.type
+    if not (pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)):
+        raise InputError(f"an Arrow column of {kind} does not hold numbers")
+    if kind != pa.float32():
+        column = column.cast(pa.float64(), safe=False)
+    return np.asarray(column.to_numpy(zero_copy_only=False))
+
+
+def _times(column: pa.ChunkedArray) -> Floats:
+    if pa.types.is_date(column.type):
+        column = column.cast(pa.timestamp("ms"))
+    if pa.types.is_timestamp(column.type):
+        per_second = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[column.type.unit]
+        return _floats(column.cast(pa.int64())) / per_second
+    if column.type in (pa.string(), pa.large_string(), pa.string_view()):
+        return read_times([text or "" for text in column.to_pylist()])[0]
+    return epoch_seconds(_floats(column).astype(np.float64))

@@ -1,0 +1,117 @@
+"""One point a record: a JSON object, a JSON array of numbers, or the cells of a CSV line."""
+
+import csv
+from collections.abc import Callable, Sequence
+from itertools import chain
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+from msgspec.structs import astuple
+
+from d3cas.arrays import Floats, Ints
+from d3cas.errors import InputError
+
+from ..times import epoch_seconds, parse_time
+from .batch import Batch, Rejection
+from .layout import Layout
+
+Value = TypeVar("Value")
+Row = msgspec.Struct
+
+_UNREADABLE = (ValueError, TypeError, RecursionError, msgspec.MsgspecError, csv.Error)
+
+
+class RecordReader:
+    """Reads records into rows of `layout.width` values, and lists of rows into arrays."""
+
+    def __init__(self, layout: Layout, ignore_time: bool) -> None:
+        self._layout = layout
+        self._timed = layout.time is not None and not ignore_time
+        self._widths = {layout.width, layout.dimensions} if ignore_time else {layout.width}
+        columns: list[Any] = [(f"v{column}", float) for column in range(layout.dimensions)]
+        if layout.width > layout.dimensions:
+            columns.append(("time", Any, None) if ignore_time else ("time", float | str))
+        self._row = msgspec.defstruct("Row", columns, gc=False, array_like=True, forbid_unknown_fields=True)
+        self.json_array: Callable[[bytes], Row] = msgspec.json.Decoder(self._row).decode
+        self.json_object = _object_reader(columns, layout)
+
+    def csv_line(self, line: bytes) -> Row:
+        return self.cells(next(csv.reader([line.decode("utf-8-sig").strip()], strict=True)))
+
+    def cells(self, cells: Sequence[str]) -> Row:
+        if len(cells) not in self._widths:
+            raise InputError(f"found {len(cells)} value{'' if len(cells) == 1 else 's'}")
+        dimensions = self._layout.dimensions
+        return self._row(*map(_number, cells[:dimensions]), *cells[dimensions:])
+
+    def read(self, read_one: Callable[[Value], Row], values: Sequence[Value], indices: Ints) -> Batch:
+        """Read values of one format, rejecting those that `read_one` cannot read."""
+        rows: list[Row] = []
+        failures: dict[int, Exception] = {}
+        remaining = iter(values)
+        while len(rows) + len(failures) < len(values):
+            try:
+                # No Python runs for a good value. On a bad one, the rows before it stay in the list
+                # and the iterator stands just past it.
+                rows.extend(map(read_one, remaining))
+            except _UNREADABLE as error:
+                failures[len(rows) + len(failures)] = error.with_traceback(None)
+        rejected = [Rejection(int(indices[at]), self._explain(error)) for at, error in failures.items()]
+        return self._to_batch(rows, np.delete(indices, list(failures)) if failures else indices, rejected)
+
+    def _explain(self, error: Exception) -> str:
+        cause = "nested too deeply" if isinstance(error, RecursionError) else str(error)[:200]
+        return f"{cause}; expected {self._layout.describe()}"
+
+    def _to_batch(self, rows: list[Row], source: Ints, rejected: list[Rejection]) -> Batch:
+        dimensions, width = self._layout.dimensions, self._layout.width
+        values = chain.from_iterable(map(astuple, rows))
+        if self._layout.time_column is None:
+            points = np.fromiter(values, np.float64, len(rows) * width)
+            return Batch(points.reshape(-1, dimensions), None, source, rejected)
+        flat = list(values)
+        stamps = flat[self._layout.time_column :: width]
+        if width > dimensions:
+            del flat[dimensions::width]
+        times, faults = read_times(stamps) if self._timed else (None, {})
+        points = np.fromiter(flat, np.float64, len(flat))
+        return Batch(points.reshape(-1, dimensions), times, source, rejected).without(faults)
+
+
+def read_times(stamps: Sequence[float | str]) -> tuple[Floats, dict[int, str]]:
+    """Return epoch seconds, NaN where there are none, and the reasons that the parser gave."""
+    if str not in set(map(type, stamps)):
+        return epoch_seconds(np.fromiter(stamps, np.float64, len(stamps))), {}
+    times, faults = np.full(len(stamps), np.nan), {}
+    for row, stamp in enumerate(stamps):
+        try:
+            times[row] = parse_time(stamp)
+        except InputError as error:
+            faults[row] = str(error)
+    return times, faults
+
+
+def _object_reader(columns: list[Any], layout: Layout) -> Callable[[bytes], Row]:
+    if layout.names is None:
+        return _refuse_object
+    keys = {column[0]: name for column, name in zip(columns, layout.names, strict=True)}
+    try:
+        return msgspec.json.Decoder(msgspec.defstruct("Record", columns, gc=False, rename=keys)).decode
+    except ValueError:
+        raise InputError(
+            "field names must differ, and hold no quote, backslash or control character"
+        ) from None
+
+
+def _refuse_object(_: bytes) -> Row:
+    raise InputError("a JSON object needs --fields to name its features")
+
+
+def _number(cell: str) -> float:
+    try:
+        if "_" not in cell:  # Python alone reads 1_0 as ten
+            return float(cell)
+    except ValueError:
+        pass
+    raise InputError(f"{cell[:40]!r} is not a number")
