@@ -1,0 +1,85 @@
+"""Turns a class of settings into a command's flags, so that each setting is defined once."""
+
+import functools
+import inspect
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import typer
+from pydantic import SecretStr
+from pydantic.fields import FieldInfo
+
+from ..common.settings import Settings
+
+Command = Callable[..., None]
+
+_PLACEHOLDERS = {int: "N", float: "NUMBER", Path: "PATH"}
+
+
+def with_settings(group: type[Settings], *, hide: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a Typer command a flag for each setting of `group`, and pass it the result as `settings`.
+
+    The command's other parameters stay as they are:
+
+        @with_settings(ModelSettings)
+        def cluster(settings: ModelSettings, file: Path) -> None: ...
+    """
+    flags = [_flag(group, name) for name in group.model_fields if name not in hide]
+    flags.sort(key=lambda flag: flag.name in Settings.model_fields)  # the general ones come last
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            values = {flag.name: given.pop(flag.name) for flag in flags}
+            command(settings=group.load(**values), **given)
+
+        own = inspect.signature(command, eval_str=True).parameters.values()
+        parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in own if one.name != "settings"] + flags
+        run.__dict__["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {one.name: one.annotation for one in parameters}
+        return run
+
+    return decorate
+
+
+def _flag(group: type[Settings], name: str) -> inspect.Parameter:
+    """A flag is text, and None when absent: parsing, defaults and variables stay with the settings."""
+    field = group.model_fields[name]
+    is_switch = field.annotation is bool
+    flag = f"--{name.replace('_', '-')}"
+    option = typer.Option(
+        f"{flag}/--no-{flag[2:]}" if is_switch else flag,
+        help=_help(field),
+        metavar=None if is_switch else _placeholder(field),
+        show_default=False,
+    )
+    annotation = Annotated[bool | None, option] if is_switch else Annotated[str | None, option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _kinds(field: FieldInfo) -> tuple[Any, ...]:
+    return (field.annotation, *get_args(field.annotation))
+
+
+def _help(field: FieldInfo) -> str:
+    words = [field.description or ""]
+    if choices := _choices(field):
+        words.append(f"One of {', '.join(choices)}.")
+    default = field.default.get_secret_value() if isinstance(field.default, SecretStr) else field.default
+    if default is not None and not field.is_required():
+        words.append(f"Default: {default:g}." if isinstance(default, float) else f"Default: {default}.")
+    return " ".join(words)
+
+
+def _choices(field: FieldInfo) -> tuple[str, ...]:
+    kinds = _kinds(field)
+    if float in kinds:  # a few words beside a number: the description lists them
+        return ()
+    return next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), ())
+
+
+def _placeholder(field: FieldInfo) -> str:
+    if _choices(field):
+        return "CHOICE"
+    return next((text for kind, text in _PLACEHOLDERS.items() if kind in _kinds(field)), "TEXT")
