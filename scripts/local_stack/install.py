@@ -37,7 +37,9 @@ def kafka_jars() -> Path:
         # Renamed when whole, so that an interrupted download is never taken for the broker.
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             fetched = Path(scratch) / "jars"
-            run(require("mvn"), "-B", "-q", "-f", _POM, _COPY_JARS, f"-DoutputDirectory={fetched}")
+            path = f"PATH={Path(require('java')).parent}{os.pathsep}{os.environ['PATH']}"
+            maven = ["env", path, require("mvn"), "--batch-mode", "--quiet"]
+            run(*maven, "--file", _POM, _COPY_JARS, f"-DoutputDirectory={fetched}")
             if not jars.exists():
                 fetched.rename(jars)
     return jars

@@ -18,7 +18,7 @@ _JAVA_OPTIONS = [
 
 
 class Kafka(Server):
-    """`settings` are broker properties.
+    """`settings` are broker properties, written as in server.properties.
 
     Clients have a listener to themselves, named CLIENT, so `listener.security.protocol.map` can
     put SASL or TLS on it while the node goes on talking to itself in plain text.
@@ -34,14 +34,14 @@ class Kafka(Server):
     def prepare(self) -> list[str]:
         java = [require("java"), *_JAVA_OPTIONS, "-cp", str(kafka_jars() / "*")]
         config = self.folder / "server.properties"
-        properties = self._properties() | self.settings
-        config.write_text("".join(f"{key}={_escape(value)}\n" for key, value in properties.items()))
+        properties = self.default_properties() | self.settings
+        config.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
         if not (self.folder / "data" / "meta.properties").exists():
             cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
             run(*java, "kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "-c", config)
         return [*java, "kafka.Kafka", str(config)]
 
-    def _properties(self) -> dict[str, str]:
+    def default_properties(self) -> dict[str, str]:
         ports = self.ports
         return {
             "node.id": "1",
@@ -59,11 +59,3 @@ class Kafka(Server):
             "transaction.state.log.min.isr": "1",
             "transaction.state.log.num.partitions": "4",
         }
-
-
-def _escape(value: str) -> str:
-    """Java reads a properties file as Latin-1 with backslash escapes."""
-    units = memoryview(value.encode("utf-16")).cast("H")[1:]
-    return "".join(
-        chr(unit) if 32 <= unit < 127 and chr(unit) != "\\" else f"\\u{unit:04x}" for unit in units
-    )
