@@ -1,1 +1,8 @@
-"""The one streaming reader of table files."""
+"""The one streaming reader of table files. docs/files.md describes what it reads."""
+
+from .features import choose_features
+from .opening import open_table
+from .points import PointReader, Points
+from .table import Rows, Spelling, Table
+
+__all__ = ["PointReader", "Points", "Rows", "Spelling", "Table", "choose_features", "open_table"]

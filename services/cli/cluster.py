@@ -1,0 +1,12 @@
+"""The `cluster` command."""
+
+from .files.settings import ClusterSettings, FileArgument
+from .options import with_settings
+
+
+@with_settings(ClusterSettings, hide={"dimensions"})
+def cluster(settings: ClusterSettings, file: FileArgument) -> None:
+    """Print a file's rows as CSV, with the cluster and the score of each."""
+    from .files.clustering import cluster_file
+
+    cluster_file(file, settings)

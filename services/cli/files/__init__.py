@@ -1,0 +1,1 @@
+"""The parts of the commands that read files. Only `settings` is light enough to import at start."""

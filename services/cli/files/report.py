@@ -1,0 +1,49 @@
+"""What the file commands tell the user, on standard error."""
+
+import heapq
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+_EXAMPLES = 5
+_LONGEST_LISTING = 50
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """A file's text must not steer the terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def listing(names: list[str]) -> str:
+    more = len(names) - _LONGEST_LISTING
+    return ", ".join(names[:_LONGEST_LISTING]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@dataclass
+class Faults:
+    """A count of the rows that could not be used, and the first few with their reasons."""
+
+    count: int = 0
+    examples: list[tuple[int, str]] = field(default_factory=list)
+
+    def add(self, reasons: Mapping[int, str], start: int = 0) -> None:
+        """Note rows by their index, counted from the row `start` of the file."""
+        self.count += len(reasons)
+        first = [(start + row, reasons[row]) for row in heapq.nsmallest(_EXAMPLES, reasons)]
+        self.examples = sorted(self.examples + first)[:_EXAMPLES]
+
+    def report(self, outcome: str) -> None:
+        if self.count:
+            say(f"{counted(self.count, 'row')} {outcome}:")
+        for row, reason in self.examples:
+            say(f"  row {row + 1}: {reason}")
+        if self.count > len(self.examples):
+            say(f"  and {self.count - len(self.examples):,} more")

@@ -1,0 +1,67 @@
+"""The settings of the commands that read a file."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from pydantic import Field, HttpUrl, field_validator
+
+from ...common.setting_types import HalfLife
+from ...common.settings import KafkaSettings, ModelSettings, RecordSettings
+
+FileArgument = Annotated[
+    Path,
+    typer.Argument(metavar="FILE", help="CSV, JSON Lines or ARFF, perhaps gzipped; - for standard input."),
+]
+
+
+class FileSettings(RecordSettings):
+    """How a file is written, where it does not show that itself."""
+
+    time: str | None = Field(None, description="The field that holds a row's time.")
+    date_order: Literal["day-first", "month-first"] | None = Field(
+        None, description="How to read 01/02/2024, if no other date settles it."
+    )
+    decimal: Literal["point", "comma"] | None = Field(
+        None, description="The decimal mark, if no number settles it."
+    )
+    encoding: str | None = Field(None, description="The file's encoding, such as cp1252. Default: UTF-8.")
+    separator: str | None = Field(None, description="The character between cells, or tab. Default: found.")
+    header: Literal["yes", "no"] | None = Field(None, description="Whether the first row names the columns.")
+
+    @field_validator("encoding")
+    @classmethod
+    def _check_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            "x".encode(encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"{encoding!r} is not an encoding, such as cp1252 or utf-16") from None
+        return encoding
+
+    @field_validator("separator")
+    @classmethod
+    def _check_separator(cls, separator: str | None) -> str | None:
+        if separator in ("tab", "\\t"):
+            return "\t"
+        if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+            raise ValueError("give one character, such as ';', or tab")
+        return separator
+
+
+class ClusterSettings(FileSettings, ModelSettings):
+    """`d3cas cluster`"""
+
+    half_life: HalfLife = Field(
+        "never", description="How fast rows fade: never, auto, or a time such as 90s or 7d."
+    )
+
+
+class ProduceSettings(FileSettings, KafkaSettings):
+    """`d3cas produce`"""
+
+    api: HttpUrl | None = Field(
+        None, description="Send to this API, such as http://127.0.0.1:8000, and not to Kafka."
+    )
+    rate: float | None = Field(
+        None, gt=0, allow_inf_nan=False, description="Rows a second. Default: as fast as possible."
+    )

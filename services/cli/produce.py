@@ -1,0 +1,14 @@
+"""The `produce` command."""
+
+from .files.settings import FileArgument, ProduceSettings
+from .options import with_settings
+
+_OTHER_TOPICS = {"topics", "micro_clusters_topic", "guide_topic", "clusters_topic", "rejected_topic"}
+
+
+@with_settings(ProduceSettings, hide=_OTHER_TOPICS)
+def produce(settings: ProduceSettings, file: FileArgument) -> None:
+    """Send a file's rows to Kafka or to an API."""
+    from .files.producing import produce_file
+
+    produce_file(file, settings)

@@ -1,0 +1,78 @@
+"""DuckDB, set up to stay off the network and within a little memory."""
+
+import glob
+import gzip
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+import duckdb
+import pyarrow as pa
+
+from d3cas.errors import InputError
+
+NOT_TEXT = "the file is not UTF-8 text: if it is text, name its encoding, as in --encoding cp1252 or utf-16"
+
+_CELLS_PER_BATCH = 500_000
+_LONGEST_LINE = 2_000_000
+
+
+def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
+    """A private database that spills into `scratch` and never fetches an extension."""
+    config: dict[str, str | bool | int | float | list[str]] = {
+        "autoinstall_known_extensions": False,
+        "autoload_known_extensions": False,
+        "memory_limit": "256MB",
+        "threads": 2,
+        "temp_directory": str(scratch / "spill"),
+    }
+    database = duckdb.connect(config=config)
+    database.execute("SET enable_progress_bar = false")  # it would print among the rows
+    return database
+
+
+def literal(text: str) -> str:
+    """Text as an SQL constant."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A local file of UTF-8 text, perhaps gzipped, and a folder for scratch files."""
+
+    path: Path
+    gzipped: bool
+    scratch: Path
+
+    @property
+    def arguments(self) -> str:
+        """The first arguments of DuckDB's readers, which would take a bare path for a pattern."""
+        path = literal(glob.escape(str(self.path.absolute())))
+        return f"{path}, compression = '{'gzip' if self.gzipped else 'none'}', hive_partitioning = false"
+
+    def open(self, encoding: str = "utf-8-sig") -> TextIO:
+        if self.gzipped:
+            return gzip.open(self.path, "rt", encoding=encoding)
+        return self.path.open(encoding=encoding)
+
+    def lines(self, count: int) -> Iterator[str]:
+        """The first lines."""
+        with self.open() as text:
+            yield from islice(iter(lambda: text.readline(_LONGEST_LINE), ""), count)
+
+    def query(self, sql: str, width: int) -> Iterator[pa.RecordBatch]:
+        """Stream the result of a query with `width` columns, in the file's order."""
+        try:
+            with connect(self.scratch) as database:
+                yield from database.sql(sql).to_arrow_reader(max(_CELLS_PER_BATCH // width, 100))
+        except (duckdb.Error, OSError, pa.ArrowException) as error:
+            raise InputError(_explain(str(error))) from None
+
+
+def _explain(message: str) -> str:
+    if "Invalid unicode" in message:
+        return NOT_TEXT
+    cause = message.partition("Possible")[0]  # what follows is advice on DuckDB's own options
+    return "cannot read the file: " + " ".join(cause.split())[:300]
