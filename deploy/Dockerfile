@@ -1,0 +1,25 @@
+# One image for every service. From the checkout: docker build -f deploy/Dockerfile -t d3cas .
+
+FROM python:3.13-slim AS build
+RUN pip install --no-cache-dir uv && uv venv /opt/d3cas
+ENV VIRTUAL_ENV=/opt/d3cas UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
+WORKDIR /source
+# The dependencies come first, so that a change to the code does not fetch them again.
+COPY pyproject.toml requirements.lock ./
+RUN uv pip install --constraints requirements.lock --requirements pyproject.toml
+COPY README.md ./
+COPY d3cas d3cas
+COPY services services
+RUN uv pip install --no-deps .
+
+FROM python:3.13-slim
+RUN useradd --uid 10001 --create-home d3cas
+COPY --from=build /opt/d3cas /opt/d3cas
+COPY deploy/compile_kernels.py /opt/d3cas/
+# Numba passes over a cache folder that it cannot write, so the folder is the user's own.
+ENV PATH=/opt/d3cas/bin:$PATH NUMBA_CACHE_DIR=/home/d3cas/kernels PYTHONUNBUFFERED=1
+USER 10001
+WORKDIR /home/d3cas
+RUN python /opt/d3cas/compile_kernels.py
+EXPOSE 8000
+CMD ["d3cas", "--help"]

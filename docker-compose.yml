@@ -1,0 +1,114 @@
+# Kafka, Redis and the three services on one machine. See docs/deploying.md.
+#
+#   docker compose --profile demo up --build     with a generated stream
+#   docker compose up --scale worker=4           for your own points
+
+x-settings: &settings
+  D3CAS_KAFKA: kafka:19092
+  D3CAS_REDIS: redis://redis:6379/0
+  # These come from your shell or .env; an empty one keeps its default.
+  D3CAS_NAME: ${D3CAS_NAME:-}
+  D3CAS_FIELDS: ${D3CAS_FIELDS-x,y}
+  D3CAS_DIMENSIONS: ${D3CAS_DIMENSIONS:-}
+  D3CAS_LAT: ${D3CAS_LAT:-}
+  D3CAS_LON: ${D3CAS_LON:-}
+  D3CAS_TIME: ${D3CAS_TIME:-}
+  D3CAS_METRIC: ${D3CAS_METRIC:-}
+  D3CAS_EPS: ${D3CAS_EPS:-}
+  D3CAS_MIN_WEIGHT: ${D3CAS_MIN_WEIGHT:-}
+  D3CAS_HALF_LIFE: ${D3CAS_HALF_LIFE:-}
+  D3CAS_SCALE: ${D3CAS_SCALE:-}
+  D3CAS_RADIUS: ${D3CAS_RADIUS:-}
+  D3CAS_MAX_MICRO_CLUSTERS: ${D3CAS_MAX_MICRO_CLUSTERS:-}
+  D3CAS_INTERVAL: ${D3CAS_INTERVAL:-}
+  D3CAS_LOG_LEVEL: ${D3CAS_LOG_LEVEL:-}
+
+x-timing: &timing
+  interval: 5s
+  timeout: 5s
+  retries: 3
+  start_period: 2m
+
+# No depends_on: each service waits for Kafka and Redis by itself.
+x-service: &service
+  build:
+    context: .
+    dockerfile: deploy/Dockerfile
+  environment: *settings
+  restart: unless-stopped
+  stop_grace_period: 30s
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  healthcheck:
+    <<: *timing
+    test:
+      - CMD
+      - python
+      - -c
+      - >-
+        import http.client;
+        service = http.client.HTTPConnection("127.0.0.1:8000");
+        service.request("GET", "/readyz");
+        raise SystemExit(service.getresponse().status != 200)
+
+services:
+  kafka:
+    image: apache/kafka:4.4.0
+    restart: unless-stopped
+    stop_grace_period: 30s
+    environment:
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+      # CLIENT is for producers on the host, INTERNAL for the containers.
+      KAFKA_LISTENERS: CLIENT://:9092,INTERNAL://:19092,CONTROLLER://:9093
+      KAFKA_ADVERTISED_LISTENERS: CLIENT://127.0.0.1:${KAFKA_HOST_PORT:-9092},INTERNAL://kafka:19092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: CLIENT:PLAINTEXT,INTERNAL:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_INTER_BROKER_LISTENER_NAME: INTERNAL
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@kafka:9093
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+      # Otherwise an early producer would create the input topic, with one partition for all workers.
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
+    ports: ["127.0.0.1:${KAFKA_HOST_PORT:-9092}:9092"]
+    volumes: ["kafka:/var/lib/kafka/data"]
+    healthcheck:
+      <<: *timing
+      test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/19092"]
+
+  redis:
+    image: redis:8.10.1
+    restart: unless-stopped
+    command: [redis-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction]
+    volumes: ["redis:/data"]
+    healthcheck:
+      <<: *timing
+      test: [CMD, redis-cli, -e, -u, "redis://127.0.0.1:6379", ping]
+
+  worker:
+    <<: *service
+    command: [d3cas, worker, --metrics-port, "8000", --host, "0.0.0.0"]
+    deploy:
+      replicas: 2
+
+  master:
+    <<: *service
+    command: [d3cas, master, --metrics-port, "8000", --host, "0.0.0.0"]
+
+  api:
+    <<: *service
+    command: [d3cas, api, --port, "8000", --host, "0.0.0.0"]
+    ports: ["127.0.0.1:${API_HOST_PORT:-8000}:8000"]
+
+  producer:
+    <<: *service
+    profiles: [demo]
+    command: [d3cas, generate, --to, kafka]
+    healthcheck:
+      disable: true
+
+volumes:
+  kafka:
+  redis:

@@ -1,0 +1,43 @@
+import re
+import tomllib
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+ROOT = Path(__file__).parents[2]
+PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
+PINS = [line for line in (ROOT / "requirements.lock").read_text().splitlines() if not line.startswith("#")]
+
+
+def is_locked(requirement):
+    pins = [pin for pin in map(Requirement, PINS) if pin.name == canonicalize_name(requirement.name)]
+    return bool(pins) and all(
+        exact.version in requirement.specifier for pin in pins for exact in pin.specifier
+    )
+
+
+def test_lock_satisfies_every_requirement():
+    project = PYPROJECT["project"]
+    groups = [
+        project["dependencies"],
+        *project.get("optional-dependencies", {}).values(),
+        *PYPROJECT["dependency-groups"].values(),
+    ]
+    unlocked = [line for group in groups for line in group if not is_locked(Requirement(line))]
+    assert unlocked == [], "run scripts/lock"
+
+
+def test_lock_holds_only_exact_versions_so_any_index_can_serve_it():
+    assert [line for line in PINS if not re.fullmatch(r"[\w.-]+==[\w.]+( ; [^/]+)?", line)] == []
+
+
+def test_wheel_lists_every_package():
+    """An editable install finds an unlisted package; the wheel, and so the image, would lack it."""
+    setuptools = PYPROJECT["tool"]["setuptools"]
+    found = {
+        ".".join([name, *file.parent.relative_to(ROOT / folder).parts])
+        for name, folder in setuptools["package-dir"].items()
+        for file in (ROOT / folder).rglob("*.py")
+    }
+    assert found == set(setuptools["packages"])
