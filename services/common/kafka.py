@@ -31,15 +31,16 @@ def client_config(settings: KafkaSettings) -> dict[str, Any]:
     return {
         "bootstrap.servers": settings.kafka,
         "client.id": settings.name,
+        "allow.auto.create.topics": False,
         "reconnect.backoff.max.ms": 2000,
         "logger": logging.getLogger("kafka"),
-        "log_level": 7 if settings.log_level == "debug" else 2,  # we word connection failures ourselves
+        "log_level": 7 if settings.log_level == "debug" else 4,
     }
 
 
 def make_producer(settings: KafkaSettings, extra: dict[str, Any] | None = None) -> Producer:
     """A producer whose retries neither repeat nor reorder messages."""
-    config = {"enable.idempotence": True, "compression.type": "lz4", "allow.auto.create.topics": False}
+    config = {"enable.idempotence": True, "compression.type": "lz4"}
     return Producer(client_config(settings) | config | (extra or {}))
 
 
@@ -69,7 +70,7 @@ def send(producer: Producer, topic: str, value: bytes, **options: Any) -> None:
 
 def ensure_topics(settings: KafkaSettings, *kinds: Topic) -> str | None:
     """Create those of our topics that do not exist. Says what is still missing, if anything."""
-    admin = AdminClient(client_config(settings))
+    admin = AdminClient(client_config(settings) | {"log_level": 2})  # the caller logs what is missing
     try:
         existing = admin.list_topics(timeout=REQUEST_SECONDS).topics
     except KafkaException as error:

@@ -33,7 +33,7 @@ class Status(msgspec.Struct, frozen=True):
 
 
 class Store(ABC):
-    """One writer, which holds the lease, and any number of readers. Any call may raise StoreUnavailableError."""
+    """One writer, which holds the lease, and any number of readers. Calls may raise StoreUnavailableError."""
 
     @abstractmethod
     def acquire(self) -> bool:
@@ -45,7 +45,7 @@ class Store(ABC):
 
     @abstractmethod
     def has_writer(self) -> bool:
-        """Whether a master is alive. An idle one writes nothing, so this tells a quiet stream from a stale one."""
+        """Whether a master is alive. An idle one writes nothing, so its status alone cannot tell."""
 
     @abstractmethod
     def write(self, parts: Mapping[Part, bytes]) -> None:

@@ -1,0 +1,100 @@
+"""What workers and the master say to each other: reports one way, directions the other."""
+
+from typing import NamedTuple, Self, TypeVar
+
+import msgspec
+
+from d3cas.errors import StateError
+from d3cas.packing import pack, unpack
+from d3cas.summary import Guide, Summary
+
+from .settings import ModelSettings
+
+FORMAT = 1
+
+T = TypeVar("T")
+
+
+class NewerFormatError(StateError):
+    """The data is sound, but a later d3cas wrote it."""
+
+
+class Partition(NamedTuple):
+    topic: str
+    number: int
+
+
+class Meaning(msgspec.Struct, frozen=True):
+    """The settings without which a summary's numbers mean something else."""
+
+    fields: tuple[str, ...] | None
+    dimensions: int
+    metric: str
+    scale: str
+    time: str | None
+
+    @classmethod
+    def of(cls, settings: ModelSettings) -> Self:
+        layout = settings.layout()
+        return cls(layout.fields, layout.dimensions, layout.metric, settings.scale, layout.time)
+
+    def differences(self, ours: "Meaning") -> str:
+        """Such as `--fields x,y (here: a,b)`; empty if there are none."""
+        pairs = ((name, getattr(self, name), getattr(ours, name)) for name in self.__struct_fields__)
+        return ", ".join(f"--{name} {_as_typed(a)} (here: {_as_typed(b)})" for name, a, b in pairs if a != b)
+
+
+class Progress(msgspec.Struct, frozen=True):
+    """How far a worker has read one partition."""
+
+    partition: Partition
+    offset: int  # the next to read
+    time: float  # -inf until it has given a time that can be believed
+    quiet: bool = False  # read to its end, with no usable point since the last report
+
+
+class Report(msgspec.Struct, frozen=True):
+    """A message on the micro-clusters topic. Each can be merged by itself."""
+
+    meaning: Meaning
+    rejected: int = 0
+    progress: tuple[Progress, ...] = ()
+    # The sections; each kind of summary has its own.
+    micro_clusters: Summary | None = None
+
+    @property
+    def accepted(self) -> int:
+        return 0 if self.micro_clusters is None else self.micro_clusters.points
+
+
+class Directions(msgspec.Struct, frozen=True):
+    """A message on the guide topic; only the newest matters."""
+
+    meaning: Meaning
+    guide: Guide
+    clock: float  # -inf until every partition has been heard from
+
+
+def reports_of(
+    meaning: Meaning, summary: Summary, rejected: int, progress: tuple[Progress, ...], max_bytes: int
+) -> list[Report]:
+    """One flush as messages. Progress comes last, so the clock cannot pass rows that are still to merge."""
+    parts = summary.split(max_bytes) if summary.points else []
+    return [*(Report(meaning, micro_clusters=part) for part in parts), Report(meaning, rejected, progress)]
+
+
+def encode(message: object) -> bytes:
+    """A message or a saved state, behind a mark that names the format."""
+    return b"d3c" + bytes([FORMAT]) + pack(message)
+
+
+def decode(data: bytes | None, kind: type[T]) -> T:
+    if not data or len(data) < 4 or not data.startswith(b"d3c"):
+        raise StateError("the data was not written by d3cas")
+    if data[3] > FORMAT:
+        raise NewerFormatError(f"the data is in format {data[3]} and this d3cas reads {FORMAT}: upgrade it")
+    return unpack(data[4:], kind)
+
+
+def _as_typed(value: object) -> str:
+    return ",".join(value) if isinstance(value, tuple) else str(value or "unset")

@@ -1,0 +1,117 @@
+"""The master's model and its commits, with no Kafka: `d3cas up` calls it directly."""
+
+import time
+from collections.abc import Mapping
+
+import msgspec
+
+from d3cas.errors import StateError
+from d3cas.model import Model, ModelState
+from d3cas.packing import pack
+from d3cas.snapshot import Snapshot
+from d3cas.summary import Summary
+
+from ..common import wire
+from ..common.settings import ModelSettings
+from ..common.store import Part, Status, Store
+
+_STATE_BYTES_A_SECOND = 1_000_000
+_LONGEST_UNSAVED_SECONDS = 60
+
+
+class State(msgspec.Struct, frozen=True):
+    meaning: wire.Meaning
+    model: ModelState
+    rejected: int
+    bookmarks: dict[str, bytes]
+
+
+class Master:
+    """Merge, advance, cluster, commit. The store must be acquired first; not for use on two threads at once.
+
+    `bookmarks` say where the model stands in its input. They are saved in the write that saves the model.
+    """
+
+    def __init__(self, settings: ModelSettings, store: Store) -> None:
+        self.meaning = wire.Meaning.of(settings)
+        self.status = store.status()
+        self._store = store
+        self._unwritten: Snapshot | None = None
+        self._unsaved = False
+        self._save_due = 0.0
+        saved = store.read("state")
+        if saved is None:
+            self.model = Model(settings.parameters(), self.meaning.dimensions, self.meaning.fields)
+            self.rejected = 0
+            self.bookmarks: Mapping[str, bytes] = {}
+            self._unwritten = self.model.snapshot
+        else:
+            state = self._check(wire.decode(saved, State))
+            self.model = Model.restore(settings.parameters(), state.model, self.meaning.fields)
+            self.rejected, self.bookmarks = state.rejected, state.bookmarks
+
+    def merge(self, summary: Summary | None, rejected: int = 0) -> None:
+        if summary is not None:
+            self.model.merge(summary)
+        self.rejected += rejected
+        self._unsaved = True
+
+    def advance(self, now: float) -> None:
+        """Move the clock, never back. Call it after merging."""
+        if now > self.model.now:
+            self.model.advance(now)
+
+    def cluster(self) -> Snapshot | None:
+        """A new snapshot for the next commit, or None if it would show nothing new."""
+        if not self.model.needs_clustering:
+            return None
+        self._unwritten, self._unsaved = self.model.cluster(), True
+        return self._unwritten
+
+    def commit(self, *, replayable: bool = False, lag: int = 0) -> bool:
+        """Write what has changed, in one step, and say whether anything had. If it raises, call it again.
+
+        With `replayable`, the summaries can be read again from the bookmarks, so a large model is saved less
+        often than its snapshots.
+        """
+        parts: dict[Part, bytes] = {}
+        if self._unsaved and (not replayable or time.monotonic() >= self._save_due):
+            state = State(self.meaning, self.model.state(), self.rejected, dict(self.bookmarks))
+            parts["state"] = wire.encode(state)
+        if self._unwritten is not None:
+            parts["snapshot"] = pack(self._unwritten)
+            parts["version"] = str(self._unwritten.version).encode()
+        counts = (self.model.points_seen, self.rejected, lag)
+        if not parts and counts == (self.status.points_seen, self.status.points_rejected, self.status.lag):
+            return False
+        status = self._status_now(lag)
+        parts["status"] = pack(status)
+        self._store.write(parts)
+        self.status, self._unwritten = status, None
+        if "state" in parts:
+            pause = min(len(parts["state"]) / _STATE_BYTES_A_SECOND, _LONGEST_UNSAVED_SECONDS)
+            self._unsaved, self._save_due = False, time.monotonic() + pause
+        return True
+
+    @property
+    def behind(self) -> bool:
+        """Whether the saved model is older than the counts that readers have already seen."""
+        return self.model.points_seen + self.rejected < self.status.points_seen + self.status.points_rejected
+
+    def _status_now(self, lag: int) -> Status:
+        return Status(
+            version=self.model.snapshot.version,
+            points_seen=self.model.points_seen,
+            points_rejected=self.rejected,
+            clock=self.model.now if self.model.now > float("-inf") else None,
+            committed_at=time.time(),
+            lag=lag,
+        )
+
+    def _check(self, state: State) -> State:
+        if differences := state.meaning.differences(self.meaning):
+            raise StateError(
+                f"the saved model was built with {differences}: use those settings, or start a new model "
+                "under another --name or --state-dir"
+            )
+        return state

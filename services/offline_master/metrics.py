@@ -1,0 +1,16 @@
+"""The master's Prometheus metrics."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+
+class Metrics:
+    def __init__(self, registry: CollectorRegistry) -> None:
+        self.leader = Gauge("d3cas_master_leader", "1 while this master holds the lease.", registry=registry)
+        self.reports = Counter("d3cas_master_reports", "Messages merged from workers.", registry=registry)
+        self.commits = Counter("d3cas_master_commits", "Writes to Redis.", registry=registry)
+        self.lag = Gauge(
+            "d3cas_master_lag", "Input offsets that have not reached the model.", registry=registry
+        )
+        self.clustering = Histogram(
+            "d3cas_master_cluster_seconds", "Time to cluster the bag.", registry=registry
+        )

@@ -1,0 +1,54 @@
+"""Following the master, through Kafka alone."""
+
+import logging
+from contextlib import suppress
+
+from confluent_kafka import KafkaException, TopicPartition
+
+from d3cas.errors import StateError
+
+from ..common import kafka, wire
+from ..common.settings import GroupSettings
+
+log = logging.getLogger(__name__)
+
+
+class DirectionsReader:
+    def __init__(self, settings: GroupSettings, meaning: wire.Meaning) -> None:
+        self._settings, self._meaning = settings, meaning
+        self._consumer = kafka.make_consumer(settings, settings.worker_group)
+        self._newest: bytes | None = None
+
+    def catch_up(self) -> str | None:
+        """Read up to the master's last word, if it has spoken. Says what is missing, if anything."""
+        topic = self._settings.topic("guide")
+        with suppress(KafkaException):
+            low, high = self._consumer.get_watermark_offsets(TopicPartition(topic, 0), kafka.REQUEST_SECONDS)
+            self._consumer.assign([TopicPartition(topic, 0, max(low, high - 1))])
+            if high == low:
+                return None
+            message = self._consumer.poll(kafka.REQUEST_SECONDS)
+            if message is not None and message.error() is None:
+                self._newest = message.value()
+                return None
+        return f"the topic {topic}"
+
+    def poll(self) -> wire.Directions | None:
+        """The newest directions, if there are new ones."""
+        values = [message.value() for message in self._consumer.consume(1000, 0) if message.error() is None]
+        data, self._newest = values[-1] if values else self._newest, None
+        if data is None:
+            return None
+        try:
+            directions = wire.decode(data, wire.Directions)
+        except wire.NewerFormatError:
+            raise
+        except StateError as damage:
+            log.error("skipped a message of %s: %s", self._settings.topic("guide"), damage)
+            return None
+        if differences := directions.meaning.differences(self._meaning):
+            raise StateError(f"the master runs with {differences}: give this worker the same settings")
+        return directions
+
+    def close(self) -> None:
+        self._consumer.close()

@@ -1,0 +1,116 @@
+"""The hot path: Kafka messages in, and all that the next flush will publish."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+from confluent_kafka import Message
+
+from d3cas.arrays import Floats, Ints
+from d3cas.clock import StreamClock
+from d3cas.summariser import Summariser
+from d3cas.summary import Summary
+
+from ..common import wire
+from ..common.decoding import Decoder
+from ..common.settings import WorkerSettings
+from .rejections import rejection_record
+
+_FULL_NUMBERS = 2_000_000  # a flush is due early once its rows hold about this many
+_FULL_REJECTIONS = 5000
+
+
+@dataclass
+class Cursor:
+    """Where this worker stands in one partition."""
+
+    clock: StreamClock = field(default_factory=StreamClock)
+    offset: int = -1  # the next to read; unknown until a message or the partition's end shows it
+    flushed: int = -1
+    points: int = 0  # since the last flush
+    at_end: bool = False
+
+
+@dataclass(frozen=True)
+class Flush:
+    summary: Summary
+    rejected: int
+    rejections: list[bytes]
+    progress: tuple[wire.Progress, ...]
+
+
+class Intake:
+    def __init__(self, settings: WorkerSettings) -> None:
+        layout = settings.layout()
+        self.summariser = Summariser(settings.parameters(), layout.dimensions)
+        self.cursors: dict[wire.Partition, Cursor] = {}
+        self.row_width = layout.dimensions + 8  # about how many numbers a summary's row holds
+        self._decoder = Decoder(layout)
+        self._rejections: list[bytes] = []
+        self._rejected = 0
+
+    @property
+    def full(self) -> bool:
+        return (
+            self.summariser.rows * self.row_width > _FULL_NUMBERS or len(self._rejections) > _FULL_REJECTIONS
+        )
+
+    def reset(self, partitions: list[wire.Partition]) -> None:
+        """Drop what has not been flushed, and expect these partitions."""
+        self.flush()
+        self.cursors = {partition: Cursor() for partition in partitions}
+
+    def add(self, messages: list[Message]) -> dict[wire.Partition, int]:
+        """Take in messages, none of them an error. Gives the number of points from each partition."""
+        batch = self._decoder.decode(list(map(Message.value, messages)))
+        for rejection in batch.rejected:
+            self._rejections.append(rejection_record(messages[rejection.index], rejection))
+            self._rejected += rejection.points
+        times = _kafka_times(messages)[batch.source] if batch.times is None else batch.times
+        if len(times):
+            self.summariser.add(batch.points, times)
+        counts = {}
+        for partition, mine in self._by_partition(messages):
+            cursor, own_times = self.cursors[partition], times[mine[batch.source]]
+            cursor.offset = (messages[np.flatnonzero(mine)[-1]].offset() or 0) + 1
+            cursor.at_end = False
+            cursor.points += len(own_times)
+            counts[partition] = len(own_times)
+            if len(own_times):
+                cursor.clock.observe(own_times, self.summariser.guide.half_life_or_default)
+        return counts
+
+    def reach_end(self, partition: wire.Partition, offset: int) -> None:
+        """The end can lie past the last message: transaction markers and aborted records use up offsets."""
+        cursor = self.cursors[partition]
+        cursor.at_end = offset >= cursor.offset
+        cursor.offset = max(cursor.offset, offset)
+
+    def flush(self) -> Flush:
+        """All that was taken in since the last flush; its progress is empty if that is nothing."""
+        progress = []
+        for partition, cursor in self.cursors.items():
+            if cursor.offset != cursor.flushed:
+                quiet = cursor.at_end and not cursor.points
+                progress.append(wire.Progress(partition, cursor.offset, float(cursor.clock.time), quiet))
+                cursor.flushed, cursor.points = cursor.offset, 0
+        flush = Flush(self.summariser.flush(), self._rejected, self._rejections, tuple(progress))
+        self._rejections, self._rejected = [], 0
+        return flush
+
+    def _by_partition(self, messages: list[Message]) -> Iterator[tuple[wire.Partition, "np.ndarray"]]:
+        """Each partition, with a mask of its messages."""
+        numbers: Ints = np.fromiter(map(Message.partition, messages), np.int64, len(messages))
+        topics = {partition.topic for partition in self.cursors}
+        names = np.array(list(map(Message.topic, messages)), object) if len(topics) > 1 else None
+        for topic in topics:
+            in_topic = np.ones(len(messages), bool) if names is None else names == topic
+            for number in np.flatnonzero(np.bincount(numbers[in_topic])).tolist():
+                yield wire.Partition(topic, number), in_topic & (numbers == number)
+
+
+def _kafka_times(messages: list[Message]) -> Floats:
+    """Each message's timestamp, or the present for one that has none."""
+    stamps = np.fromiter([stamp for _, stamp in map(Message.timestamp, messages)], np.float64, len(messages))
+    return np.where(stamps < 0, time.time(), stamps / 1000)

@@ -1,0 +1,65 @@
+"""How fast to read: the size of a batch, and which partitions must wait for the others."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+
+from confluent_kafka import Consumer, Message, TopicPartition
+
+from ..common import wire
+from .intake import Intake
+
+_BATCH_MESSAGES = 20_000
+_BATCH_BYTES = 16_000_000
+_LEAD_HALF_LIVES = 2
+_NUMBERS_AHEAD = 500_000  # what one partition may leave waiting in the master's memory
+
+
+def batch_size(last: list[Message], numbers: int) -> int:
+    """How many messages to take next, judged by the last batch and by how many numbers it gave."""
+    bytes_each = max(8 * numbers / len(last), len(last[-1].value() or b""), 1)
+    return max(1, min(_BATCH_MESSAGES, int(_BATCH_BYTES / bytes_each)))
+
+
+class Pacer:
+    """Pauses a partition that has run far ahead of the master's clock, until the clock draws near.
+
+    The slowest partition sets that clock, so it is never paused. Pausing throws fetched messages away, so a
+    partition must be ahead by many points as well as by time.
+    """
+
+    def __init__(self, consumer: Consumer, intake: Intake) -> None:
+        self.paused: set[wire.Partition] = set()
+        self._consumer, self._intake = consumer, intake
+        self._horizon = math.inf  # with no master, there is no clock to wait for
+        self._points_ahead: Counter[wire.Partition] = Counter()
+
+    def follow(self, directions: wire.Directions) -> None:
+        guide = directions.guide
+        fades = math.isfinite(guide.span)
+        self._horizon = (
+            directions.clock + _LEAD_HALF_LIVES * guide.half_life_or_default if fades else math.inf
+        )
+        self._resume([partition for partition in self._points_ahead if not self._is_ahead(partition)])
+
+    def count(self, points: Mapping[wire.Partition, int]) -> None:
+        """Note the points that a batch took from each partition."""
+        for partition in filter(self._is_ahead, points.keys() - self.paused):
+            self._points_ahead[partition] += points[partition]
+            if self._points_ahead[partition] * self._intake.row_width > _NUMBERS_AHEAD:
+                self._consumer.pause([TopicPartition(*partition)])
+                self.paused.add(partition)
+
+    def resume_all(self) -> None:
+        """Call before the assignment changes: a pause would outlive it."""
+        self._resume(list(self._points_ahead))
+
+    def _resume(self, partitions: list[wire.Partition]) -> None:
+        for partition in partitions:
+            del self._points_ahead[partition]
+            if partition in self.paused:
+                self._consumer.resume([TopicPartition(*partition)])
+                self.paused.remove(partition)
+
+    def _is_ahead(self, partition: wire.Partition) -> bool:
+        return self._intake.cursors[partition].clock.time > self._horizon

@@ -1,0 +1,24 @@
+"""`d3cas worker`: wait for Kafka, then work until told to stop."""
+
+import logging
+import threading
+
+from ..common import kafka
+from ..common.lifecycle import wait_for
+from ..common.monitor import monitoring
+from ..common.settings import Topic, WorkerSettings
+from .worker import Worker
+
+log = logging.getLogger(__name__)
+
+_TOPICS: tuple[Topic, ...] = ("points", "micro-clusters", "guide", "rejected")
+
+
+def run(settings: WorkerSettings, stop: threading.Event) -> None:
+    """Run until `stop` is set."""
+    settings.layout()  # wrong settings are refused before any waiting
+    settings.parameters()
+    with monitoring(settings) as monitor:
+        if wait_for(monitor.watching(lambda: kafka.ensure_topics(settings, *_TOPICS)), stop):
+            Worker(settings, monitor, stop).serve()
+    log.info("worker stopped")

@@ -1,0 +1,29 @@
+"""Where a new deployment starts to read."""
+
+from confluent_kafka import Consumer, KafkaException, TopicPartition
+
+from ..common import kafka
+from ..common.input_ends import InputEnds
+from ..common.settings import GroupSettings
+
+
+def set_start(settings: GroupSettings, consumer: Consumer) -> str | None:
+    """For `--start latest`, commit the present ends if the group is new. Says what is missing, if anything.
+
+    `auto.offset.reset=latest` would also skip the start of a partition added later, and all that is left
+    of one whose offset has run out of range.
+    """
+    if settings.start == "earliest":
+        return None
+    if (ends := InputEnds(settings).fetch()) is None:
+        return f"the ends of {', '.join(settings.input_topics)}"
+    try:
+        committed = consumer.committed(
+            [TopicPartition(*partition) for partition in ends], kafka.REQUEST_SECONDS
+        )
+        if all(partition.offset < 0 for partition in committed):
+            offsets = [TopicPartition(*partition, end) for partition, end in ends.items()]
+            consumer.commit(offsets=offsets, asynchronous=False)
+    except KafkaException as failure:
+        return f"the offsets of the group {settings.worker_group} ({failure.args[0].str()})"
+    return None

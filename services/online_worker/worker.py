@@ -1,0 +1,152 @@
+"""The worker's loop: consume, summarise, and commit each flush with its offsets."""
+
+import logging
+import threading
+import time
+from contextlib import closing
+
+from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
+
+from d3cas.errors import D3CASError
+
+from ..common import kafka, wire
+from ..common.lifecycle import wait_for
+from ..common.monitor import Monitor
+from ..common.settings import WorkerSettings
+from .directions import DirectionsReader
+from .intake import Intake
+from .metrics import Metrics
+from .pacing import Pacer, batch_size
+from .start import set_start
+from .transactions import Transactions
+
+log = logging.getLogger(__name__)
+
+_GROUP_CONFIG = {
+    # Eager rebalancing: a worker owns no state, so giving up every partition costs one flush.
+    "partition.assignment.strategy": "roundrobin",
+    "session.timeout.ms": 10_000,
+    "heartbeat.interval.ms": 1000,
+    "topic.metadata.refresh.interval.ms": 10_000,  # a new partition holds the clock until it is read
+    "enable.partition.eof": True,
+}
+
+
+class Worker:
+    def __init__(self, settings: WorkerSettings, monitor: Monitor, stop: threading.Event) -> None:
+        self._settings, self._monitor, self._stop = settings, monitor, stop
+        self._meaning = wire.Meaning.of(settings)
+        self._metrics = Metrics(monitor.registry)
+        self._intake = Intake(settings)
+        self._transactions = Transactions(settings, monitor, stop)
+        self._directions = DirectionsReader(settings, self._meaning)
+        self._consumer = kafka.make_consumer(settings, settings.worker_group, _GROUP_CONFIG)
+        self._pacer = Pacer(self._consumer, self._intake)
+        self._batch_size = 1
+        self._rebalanced = False
+
+    def serve(self) -> None:
+        """Work until told to stop."""
+        with closing(self._consumer), closing(self._directions):
+            try:
+                if wait_for(self._monitor.watching(self._prepare), self._stop) and self._transactions.open():
+                    self._work()
+                    self._flush()
+            finally:
+                self._own([])  # after an error, closing must not commit a batch that is half taken in
+
+    def _prepare(self) -> str | None:
+        return self._directions.catch_up() or set_start(self._settings, self._consumer)
+
+    def _work(self) -> None:
+        topics = list(self._settings.input_topics)
+        self._consumer.subscribe(
+            topics, on_assign=self._assigned, on_revoke=self._revoked, on_lost=self._lost
+        )
+        period = self._settings.interval / 2  # so a point shows within two intervals
+        flush_due = time.monotonic() + period
+        while not self._stop.is_set():
+            self._monitor.beat(ready=True)
+            if (directions := self._directions.poll()) is not None:
+                self._intake.summariser.follow(directions.guide)
+                self._pacer.follow(directions)
+            self._consume(min(period, kafka.POLL_SECONDS))
+            if time.monotonic() >= flush_due or self._intake.full:
+                flush_due = time.monotonic() + period
+                if not self._flush():
+                    self._rewind()
+            self._metrics.paused.set(len(self._pacer.paused))
+
+    def _consume(self, timeout: float) -> None:
+        self._rebalanced = False
+        messages = self._consumer.consume(self._batch_size, timeout)
+        if self._rebalanced and messages:
+            # The batch may hold messages from both sides of the rebalance, and nothing tells them apart.
+            return self._rewind()
+        errors = list(map(Message.error, messages))
+        events = []
+        if any(errors):
+            events = [message for message, error in zip(messages, errors, strict=True) if error is not None]
+            messages = [message for message, error in zip(messages, errors, strict=True) if error is None]
+        if messages:
+            counts = self._intake.add(messages)
+            self._pacer.count(counts)
+            self._batch_size = batch_size(messages, sum(counts.values()) * self._intake.row_width)
+        for event in events:
+            self._handle(event)
+
+    def _handle(self, event: Message) -> None:
+        error = event.error()
+        assert error is not None
+        if error.code() == KafkaError._PARTITION_EOF:
+            self._intake.reach_end(
+                wire.Partition(event.topic() or "", event.partition() or 0), event.offset() or 0
+            )
+        elif error.fatal():
+            raise D3CASError(f"Kafka at {self._settings.kafka} has shut this worker out: {error.str()}")
+        elif error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+            log.warning("waiting for the topic %s, which does not exist", event.topic())
+        else:
+            log.warning("reading %s: %s", event.topic() or "Kafka", error.str())
+
+    def _flush(self) -> bool:
+        flush = self._intake.flush()
+        if not flush.progress:
+            return True
+        reports = wire.reports_of(
+            self._meaning, flush.summary, flush.rejected, flush.progress, kafka.MAX_MESSAGE_BYTES
+        )
+        messages = [(self._settings.topic("rejected"), record) for record in flush.rejections]
+        messages += [(self._settings.topic("micro-clusters"), wire.encode(report)) for report in reports]
+        offsets = [TopicPartition(*entry.partition, entry.offset) for entry in flush.progress]
+        if not self._transactions.commit(messages, offsets, self._consumer.consumer_group_metadata()):
+            self._metrics.aborts.inc()
+            return False
+        self._metrics.accepted.inc(flush.summary.points)
+        self._metrics.rejected.inc(flush.rejected)
+        return True
+
+    def _rewind(self) -> None:
+        """Read again from the committed offsets: an abort does not move the consumer."""
+        partitions = list(self._intake.cursors)
+        self._own(partitions)
+        if partitions:
+            self._consumer.assign([TopicPartition(*partition) for partition in partitions])
+
+    def _own(self, partitions: list[wire.Partition]) -> None:
+        self._pacer.resume_all()
+        self._intake.reset(partitions)
+        self._rebalanced = True
+        self._metrics.owned.set(len(partitions))
+
+    def _assigned(self, _: Consumer, partitions: list[TopicPartition]) -> None:
+        log.info("reading %d partitions of %s", len(partitions), ", ".join(self._settings.input_topics))
+        self._own([wire.Partition(partition.topic, partition.partition) for partition in partitions])
+
+    def _revoked(self, *_: object) -> None:
+        self._flush()  # if this fails, the next owner reads the same points again
+        self._own([])
+
+    def _lost(self, *_: object) -> None:
+        log.warning("the group gave this worker's partitions away: dropping what it had not committed")
+        self._own([])
