@@ -95,7 +95,7 @@ def _from_written_date(text: str, order: DateOrder | None) -> datetime:
     day_first = bool(match) and order == "day-first"
     # The parser fills what is missing from a default, so two defaults agree only on a whole date.
     one, other = (
-        written_dates.parse(text, default, dayfirst=day_first, tzinfos=_zone) for default in _TWO_DEFAULTS
+        written_dates.parse(text, default=day, dayfirst=day_first, tzinfos=_zone) for day in _TWO_DEFAULTS
     )
     if one != other:
         raise ValueError(text)
