@@ -18,10 +18,12 @@ from .layout import Layout
 from .packed import is_arrow, is_whole_arrow, read_arrow, read_raw
 from .records import RecordReader, Row
 
+Cells = Sequence[str]
 ReadRecord = Callable[[Any], Row]
 ReadPacked = Callable[[bytes, Layout], tuple[Floats, Floats | None]]
 
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_REJECTED_NOTE = re.compile(rb"d3cas rejected (\d{1,7}): (.*)", re.DOTALL)
 _CSV_NUMBERS = re.compile(rb'[-+\d.eE,;"\s:TZ/]+')
 
 
@@ -33,6 +35,7 @@ class Decoder:
 
     def __init__(self, layout: Layout, *, ignore_time: bool = False) -> None:
         self.layout = layout
+        self.ignore_time = ignore_time
         self._records = RecordReader(layout, ignore_time)
         self._json: dict[bytes, ReadRecord] = {
             b"{": self._records.json_object,
@@ -60,9 +63,12 @@ class Decoder:
                 return self._checked([bulk])
         return self._checked([self._records.read(self._either_json, records, indices)])
 
-    def decode_cells(self, rows: Sequence[Sequence[str]]) -> Batch:
-        """Decode rows of text cells that stand in the layout's order."""
-        return self._checked([self._records.read(self._records.cells, rows, np.arange(len(rows)))])
+    def decode_cells(self, rows: Sequence[Cells], arrange: Callable[[Cells], Cells] = tuple) -> Batch:
+        """Decode rows of text. `arrange` puts one in the layout's order, or raises InputError."""
+        records = self._records
+        return self._checked(
+            [records.read(lambda row: records.cells(arrange(row)), rows, np.arange(len(rows)))]
+        )
 
     def _either_json(self, record: Any) -> Row:
         text = bytes(record).removeprefix(BOM_UTF8).lstrip()
@@ -75,7 +81,10 @@ class Decoder:
             try:
                 if not (value := values[index]):
                     raise InputError("the message is empty")
-                if read_packed := self._packed_format(value):
+                if note := _REJECTED_NOTE.fullmatch(value):
+                    rejection = Rejection(index, note[2].decode(errors="replace"), int(note[1]))
+                    parts.append(Batch.empty(self.layout, [rejection]))
+                elif read_packed := self._packed_format(value):
                     points, times = read_packed(value, self.layout)
                     parts.append(Batch(points, times, np.full(len(points), index), []))
                 else:
@@ -111,6 +120,12 @@ class Decoder:
             untimed = np.flatnonzero(~np.isfinite(batch.times)).tolist()
             faults = dict.fromkeys(untimed, f"{self.layout.time} is not a time")
         return batch.without(faults | row_faults(batch.points, self.layout.metric))
+
+
+def encode_rejected(rejected: Sequence[Rejection]) -> bytes:
+    """A message that stands for points which the API refused, so that they are counted like any others."""
+    reasons = "; ".join(f"point {one.index}: {one.reason}" for one in rejected[:10])
+    return f"d3cas rejected {len(rejected)}: in POST /v1/points, {reasons}".encode()
 
 
 def _is_text(value: bytes) -> bool:

@@ -37,7 +37,10 @@ class RecordReader:
         self.json_object = _object_reader(columns, layout)
 
     def csv_line(self, line: bytes) -> Row:
-        return self.cells(next(csv.reader([line.decode("utf-8-sig").strip()], strict=True)))
+        text = line.decode().removeprefix("\ufeff").strip()
+        if "\n" in text or "\r" in text:
+            raise InputError("a CSV message must be one line")
+        return self.cells(next(csv.reader([text], strict=True, skipinitialspace=True)))
 
     def cells(self, cells: Sequence[str]) -> Row:
         if len(cells) not in self._widths:

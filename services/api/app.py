@@ -1,0 +1,49 @@
+"""The HTTP application: the same over Kafka and Redis as in one process."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse, RedirectResponse
+
+from d3cas.errors import InputError
+
+from ..common.decoding import Layout
+from ..common.store import StoreUnavailableError
+from .cache import SnapshotCache
+from .health import add_health
+from .inlet import Inlet, InletUnavailableError
+from .posts import add_posts
+from .reads import add_reads
+from .schemas import Problem
+
+
+def create_app(cache: SnapshotCache, inlet: Inlet, layout: Layout) -> FastAPI:
+    app = FastAPI(
+        title="d3cas",
+        summary="Live clusters and noise of a data stream.",
+        version=version("d3cas"),
+        redoc_url=None,
+        responses={503: {"model": Problem, "description": "Try again after Retry-After seconds."}},
+        exception_handlers={
+            InputError: _refuse,
+            StoreUnavailableError: _defer,
+            InletUnavailableError: _defer,
+        },
+    )
+    add_reads(app, cache)
+    add_posts(app, cache, inlet, layout)
+    add_health(app, cache, inlet)
+
+    @app.get("/", include_in_schema=False)
+    async def home() -> RedirectResponse:
+        return RedirectResponse("docs")
+
+    return app
+
+
+async def _refuse(_: Request, error: Exception) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, 422)
+
+
+async def _defer(_: Request, error: Exception) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, 503, {"retry-after": "2"})

@@ -1,0 +1,64 @@
+"""Keeps the newest snapshot and status in the process, so that no request waits for the store."""
+
+import threading
+
+from d3cas.errors import D3CASError, StateError
+from d3cas.model import Model
+from d3cas.parameters import Parameters
+from d3cas.snapshot import Snapshot
+
+from ..common.decoding import Layout
+from ..common.lifecycle import wait_for
+from ..common.store import Status, Store, StoreUnavailableError
+from .view import View
+
+_POLL_SECONDS = 0.1
+
+
+class SnapshotCache:
+    def __init__(self, store: Store, layout: Layout) -> None:
+        self._store = store
+        self._layout = layout
+        self._refreshing = threading.Lock()
+        self.view: View | None = None  # None until the store has answered once
+        self.status = Status()
+        self.has_master = False
+        self.missing: str | None = "the first answer of the store"
+
+    def current(self) -> View:
+        """The last snapshot read, even if the store has since gone away."""
+        if self.view is None:  # "no clusters" could be untrue
+            raise StoreUnavailableError(f"waiting for {self.missing}")
+        return self.view
+
+    def follow(self, stop: threading.Event) -> None:
+        """Refresh until told to stop."""
+        while wait_for(self.refresh, stop):
+            stop.wait(_POLL_SECONDS)
+
+    def refresh(self) -> str | None:
+        """Read what has changed. Says what is missing, if anything."""
+        with self._refreshing:
+            try:
+                self._read()
+                self.missing = None
+            except D3CASError as error:
+                self.has_master, self.missing = False, f"the model: {error}"
+            return self.missing
+
+    def _read(self) -> None:
+        status, version = self._store.status(), self._store.version()
+        if self.view is None or (version or 0) != self.view.snapshot.version:
+            self.view = View(self._checked(self._store.snapshot()), self._layout)
+        self.status, self.has_master = status, self._store.has_writer()
+
+    def _checked(self, snapshot: Snapshot | None) -> Snapshot:
+        layout = self._layout
+        if snapshot is None:
+            return Model(Parameters(metric=layout.metric), layout.dimensions, layout.fields).snapshot
+        if (
+            len(snapshot.micro_clusters)
+            and (found := snapshot.micro_clusters.center.shape[1]) != layout.dimensions
+        ):
+            raise StateError(f"it has {found} dimensions, but this API was started with {layout.dimensions}")
+        return snapshot

@@ -1,0 +1,83 @@
+"""The routes for operators: status, probes and metrics."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from fastapi import FastAPI, HTTPException, Response
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from .cache import SnapshotCache
+from .inlet import Inlet
+from .schemas import Probe, Status
+
+
+def add_health(app: FastAPI, cache: SnapshotCache, inlet: Inlet) -> None:
+    def waiting_for() -> list[str]:
+        return [what for what in (cache.missing, inlet.missing) if what]
+
+    registry = CollectorRegistry()
+    registry.register(_Metrics(cache, waiting_for))
+    ProcessCollector(registry=registry)
+
+    @app.get("/v1/status", tags=["operations"])
+    async def status() -> Status:
+        """Counts, lag and staleness."""
+        return _status(cache, waiting_for())
+
+    @app.get("/healthz", tags=["operations"])
+    async def healthz() -> Probe:
+        """200 while the process serves requests."""
+        return Probe()
+
+    @app.get("/readyz", tags=["operations"])
+    async def readyz() -> Probe:
+        """200 when it can read the model and store points."""
+        if missing := waiting_for():
+            raise HTTPException(503, f"waiting for {'; '.join(missing)}")
+        return Probe()
+
+    @app.get("/metrics", response_class=Response, tags=["operations"])
+    def metrics() -> Response:
+        """Metrics for Prometheus."""
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+
+def _status(cache: SnapshotCache, waiting_for: list[str]) -> Status:
+    snapshot, committed = cache.current().snapshot, cache.status
+    return Status(
+        version=snapshot.version,
+        as_of=snapshot.as_of,
+        points_seen=committed.points_seen,
+        points_rejected=committed.points_rejected,
+        clusters=len(snapshot.clusters),
+        micro_clusters=len(snapshot.micro_clusters),
+        lag=committed.lag,
+        age=None if committed.committed_at is None else max(0.0, time.time() - committed.committed_at),
+        stale=not cache.has_master,
+        waiting_for=waiting_for,
+    )
+
+
+class _Metrics(Collector):
+    def __init__(self, cache: SnapshotCache, waiting_for: Callable[[], list[str]]) -> None:
+        self._cache = cache
+        self._waiting_for = waiting_for
+
+    def collect(self) -> Iterator[Metric]:
+        waiting_for = self._waiting_for()
+        yield GaugeMetricFamily("d3cas_api_ready", "1 if the API reaches all it needs.", not waiting_for)
+        if self._cache.view is None:  # a zero would look like a counter's reset
+            return
+        status, noise = _status(self._cache, waiting_for), self._cache.view.snapshot.noise
+        yield CounterMetricFamily("d3cas_points_seen", "Points accepted and committed.", status.points_seen)
+        yield CounterMetricFamily("d3cas_points_rejected", "Points rejected.", status.points_rejected)
+        yield GaugeMetricFamily("d3cas_snapshot_version", "The snapshot being served.", status.version)
+        yield GaugeMetricFamily("d3cas_snapshot_stale", "1 if no master is known to be alive.", status.stale)
+        yield GaugeMetricFamily("d3cas_clusters", "Clusters in the snapshot.", status.clusters)
+        yield GaugeMetricFamily("d3cas_micro_clusters", "Micro-clusters in the bag.", status.micro_clusters)
+        yield GaugeMetricFamily("d3cas_noise_weight", "The faded weight of the noise.", noise.weight)
+        yield GaugeMetricFamily("d3cas_lag_offsets", "Input offsets not yet in the model.", status.lag)
+        if status.age is not None:
+            yield GaugeMetricFamily("d3cas_commit_age_seconds", "Time since the last commit.", status.age)

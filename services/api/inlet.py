@@ -1,0 +1,31 @@
+"""Where posted points go."""
+
+from concurrent.futures import Future
+from typing import Protocol
+
+from d3cas.errors import D3CASError
+
+from ..common.decoding import Batch
+
+
+class InletUnavailableError(D3CASError):
+    """Points cannot be stored now; the same request may work later."""
+
+
+class Inlet(Protocol):
+    @property
+    def missing(self) -> str | None:
+        """What keeps it from taking points, if anything."""
+
+    def submit(self, batch: Batch) -> list[Future[None]]:
+        """Take the points, and count the rejected ones. They are durable once every future is done.
+
+        The call and the futures may raise InletUnavailableError.
+        """
+
+
+def pending() -> Future[None]:
+    """A future that a client who hangs up cannot cancel."""
+    future: Future[None] = Future()
+    future.set_running_or_notify_cancel()
+    return future

@@ -1,0 +1,72 @@
+"""Sends posted points to the points topic."""
+
+import threading
+from concurrent.futures import Future
+
+from confluent_kafka import KafkaError, KafkaException, Message
+
+from d3cas.errors import D3CASError
+
+from ..common.decoding import Batch, Layout, encode_packed, encode_rejected
+from ..common.kafka import MAX_MESSAGE_BYTES, POLL_SECONDS, ensure_topics, make_producer
+from ..common.lifecycle import wait_for
+from ..common.settings import KafkaSettings
+from .inlet import InletUnavailableError, pending
+
+_PRODUCER = {"linger.ms": 1, "message.timeout.ms": 10_000, "queue.buffering.max.kbytes": 256 << 10}
+
+
+class KafkaInlet:
+    def __init__(self, settings: KafkaSettings, layout: Layout) -> None:
+        self._settings = settings
+        self._layout = layout
+        self._producer = make_producer(settings, _PRODUCER | {"error_cb": self._on_error})
+        self._in_doubt = True
+        self.missing: str | None = f"Kafka at {settings.kafka}"
+
+    def submit(self, batch: Batch) -> list[Future[None]]:
+        if missing := self.missing:
+            raise InletUnavailableError(f"waiting for {missing}")
+        messages = list(encode_packed(batch.points, batch.times, self._layout, MAX_MESSAGE_BYTES))
+        if batch.rejected:
+            messages.append(encode_rejected(batch.rejected))
+        return [self._send(message) for message in messages]
+
+    def run(self, stop: threading.Event) -> None:
+        """Serve the broker's acknowledgements, and look for the broker whenever it may be gone."""
+        while not stop.is_set():
+            if self._in_doubt or self.missing:
+                wait_for(self.check, stop)
+            self._producer.poll(POLL_SECONDS)
+
+    def check(self) -> str | None:
+        """Look for Kafka and the topic. Says what is missing, if anything."""
+        self._producer.poll(0)
+        self._in_doubt = False
+        self.missing = ensure_topics(self._settings, "points")
+        return self.missing
+
+    def _on_error(self, error: KafkaError) -> None:
+        self._in_doubt = True
+        if error.fatal():  # such a producer never sends again, so let the supervisor start a new one
+            raise D3CASError(f"the Kafka producer failed: {error.str()}")
+
+    def _send(self, message: bytes) -> Future[None]:
+        acknowledged = pending()
+
+        def on_delivery(error: KafkaError | None, _: Message) -> None:
+            if error is None:
+                acknowledged.set_result(None)
+            else:
+                self._in_doubt = True
+                acknowledged.set_exception(_unacknowledged(error.str()))
+
+        try:
+            self._producer.produce(self._settings.topic("points"), message, on_delivery=on_delivery)
+        except (BufferError, KafkaException) as error:
+            acknowledged.set_exception(_unacknowledged(str(error)))
+        return acknowledged
+
+
+def _unacknowledged(cause: str) -> InletUnavailableError:
+    return InletUnavailableError(f"Kafka did not acknowledge every point, though it may hold some: {cause}")

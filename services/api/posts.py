@@ -1,0 +1,80 @@
+"""The routes that take points."""
+
+import asyncio
+from concurrent.futures import Future
+from typing import Any
+
+import numpy as np
+from fastapi import FastAPI, Request
+from fastapi.concurrency import run_in_threadpool
+
+from d3cas.snapshot import Snapshot
+
+from ..common.decoding import Batch, Decoder, Layout
+from .bodies import read_body, receive
+from .cache import SnapshotCache
+from .inlet import Inlet
+from .schemas import Prediction, Problem, Reason, Receipt
+
+_LISTED_REASONS = 100
+_REFUSALS: dict[int | str, dict[str, Any]] = {code: {"model": Problem} for code in (413, 415, 422)}
+
+
+def add_posts(app: FastAPI, cache: SnapshotCache, inlet: Inlet, layout: Layout) -> None:
+    timed, untimed = Decoder(layout), Decoder(layout, ignore_time=True)
+    described: dict[str, Any] = {
+        "responses": _REFUSALS,
+        "openapi_extra": _body_schema(layout),
+        "tags": ["points"],
+    }
+
+    def submit(body: bytes, content_type: str) -> tuple[Batch, list[Future[None]]]:
+        batch = read_body(body, content_type, timed)
+        return batch, inlet.submit(batch)
+
+    @app.post("/v1/points", **described)
+    async def points(request: Request) -> Receipt:
+        """Add points to the stream. The answer comes once they are stored durably."""
+        body = await receive(request)
+        batch, stored = await run_in_threadpool(submit, body, request.headers.get("content-type", ""))
+        await asyncio.gather(*map(asyncio.wrap_future, stored))
+        return Receipt(accepted=len(batch.points), rejected=len(batch.rejected), reasons=_reasons(batch))
+
+    @app.post("/v1/predict", **described)
+    async def predict(request: Request) -> Prediction:
+        """Each point's cluster and score under the newest snapshot. It changes nothing."""
+        body, content_type = await receive(request), request.headers.get("content-type", "")
+        snapshot = cache.current().snapshot
+        return await run_in_threadpool(lambda: _predict(snapshot, read_body(body, content_type, untimed)))
+
+
+def _predict(snapshot: Snapshot, batch: Batch) -> Prediction:
+    labels, scores = np.full((2, len(batch.points) + len(batch.rejected)), None)
+    if len(batch.points):
+        labels[batch.source], scores[batch.source] = snapshot.assign(batch.points)
+    return Prediction(
+        labels=labels.tolist(),
+        scores=scores.tolist(),
+        version=snapshot.version,
+        rejected=len(batch.rejected),
+        reasons=_reasons(batch),
+    )
+
+
+def _reasons(batch: Batch) -> list[Reason]:
+    return [Reason(index=one.index, reason=one.reason) for one in batch.rejected[:_LISTED_REASONS]]
+
+
+def _body_schema(layout: Layout) -> dict[str, Any]:
+    """The routes read their bodies themselves, for speed, so OpenAPI has to be told what they take."""
+    values: list[float | str] = [0.5] * layout.dimensions
+    values += ["2030-01-01T12:00:00Z"] * (layout.width - layout.dimensions)
+    example = dict(zip(layout.names, values, strict=True)) if layout.names else values
+    point = {"anyOf": [{"type": "object"}, {"type": "array", "items": {"type": ["number", "string"]}}]}
+    content = {
+        "application/json": {"schema": {"type": "array", "items": point}, "example": [example]},
+        "application/x-ndjson": {"schema": {"type": "string"}},
+        "text/csv": {"schema": {"type": "string"}},
+    }
+    description = f"Points, each of {layout.describe()}."
+    return {"requestBody": {"required": True, "description": description, "content": content}}

@@ -1,0 +1,42 @@
+"""The routes that read the snapshot."""
+
+from typing import Annotated, Any
+
+from fastapi import FastAPI, HTTPException, Path, Request, Response
+
+from d3cas.snapshot import Cluster, Noise
+
+from .cache import SnapshotCache
+from .schemas import Clusters, MicroCluster, Problem
+
+_CACHED: dict[int | str, dict[str, Any]] = {
+    304: {"description": "Unchanged since the ETag in If-None-Match."}
+}
+
+
+def add_reads(app: FastAPI, cache: SnapshotCache) -> None:
+    @app.get("/v1/clusters", response_model=Clusters, responses=_CACHED, tags=["clusters"])
+    async def clusters(request: Request) -> Response:
+        """The clusters and the noise of the newest snapshot."""
+        return cache.current().clusters.answer(request)
+
+    missing: dict[int | str, dict[str, Any]] = {404: {"model": Problem}}
+
+    @app.get("/v1/clusters/{id}", response_model=Cluster, responses=_CACHED | missing, tags=["clusters"])
+    async def cluster(request: Request, cluster_id: Annotated[int, Path(alias="id")]) -> Response:
+        """One cluster, by the id that follows it from snapshot to snapshot."""
+        view = cache.current()
+        if cluster_id not in view.by_id:
+            raise HTTPException(404, f"snapshot {view.snapshot.version} has no cluster {cluster_id}")
+        return view.by_id[cluster_id].answer(request)
+
+    @app.get("/v1/noise", response_model=Noise, responses=_CACHED, tags=["clusters"])
+    async def noise(request: Request) -> Response:
+        """What belongs to no cluster."""
+        return cache.current().noise.answer(request)
+
+    # Not async: a full bag takes long enough to render that it belongs on a thread.
+    @app.get("/v1/micro-clusters", response_model=list[MicroCluster], responses=_CACHED, tags=["clusters"])
+    def micro_clusters(request: Request) -> Response:
+        """Every micro-cluster as a flat row, for plots and Grafana."""
+        return cache.current().micro_clusters.answer(request)

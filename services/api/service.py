@@ -1,0 +1,22 @@
+"""`d3cas api`: reads from Redis and writes to Kafka."""
+
+import threading
+
+from ..common.redis_store import RedisStore
+from ..common.settings import ApiSettings
+from .app import create_app
+from .cache import SnapshotCache
+from .kafka_inlet import KafkaInlet
+from .server import listen, serve
+
+
+def run(settings: ApiSettings, stop: threading.Event) -> None:
+    layout = settings.layout()
+    cache = SnapshotCache(RedisStore(settings), layout)
+    with listen(settings) as listener:
+        inlet = KafkaInlet(settings, layout)
+        app = create_app(cache, inlet, layout)
+        # A first look at both, so that the first request gets a true answer.
+        cache.refresh()
+        inlet.check()
+        serve(app, listener, stop, cache.follow, inlet.run)

@@ -1,0 +1,136 @@
+"""The worker and the master of `d3cas up`: a summariser and a model, joined by a call on one thread."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import NamedTuple
+
+import numpy as np
+
+from d3cas.clock import StreamClock
+from d3cas.summariser import Summariser
+
+from ..api.inlet import InletUnavailableError, pending
+from ..common import wire
+from ..common.decoding import Batch
+from ..common.settings import EngineSettings
+from ..common.store import Store, StoreUnavailableError
+from ..offline_master import Master
+
+log = logging.getLogger(__name__)
+
+_MAX_WAITING_BYTES = 256 << 20
+_SLICE_NUMBERS = 1_000_000  # bounds a summary, however large a request is
+_WAKE_SECONDS = 0.1
+
+
+class _Post(NamedTuple):
+    batch: Batch
+    arrival: float
+    committed: Future[None]
+
+
+class LocalEngine:
+    """An inlet whose requests wait for the commit that holds them. All that are waiting share one."""
+
+    def __init__(self, settings: EngineSettings, store: Store, on_commit: Callable[[], object]) -> None:
+        self.missing: str | None = None
+        self._settings, self._store, self._on_commit = settings, store, on_commit
+        self._summariser = Summariser(settings.parameters(), settings.layout().dimensions)
+        self._waiting: list[_Post] = []
+        self._arrived = threading.Condition()
+        self._closed = False
+        self._load()
+
+    def submit(self, batch: Batch) -> list[Future[None]]:
+        post = _Post(batch, time.time(), pending())
+        with self._arrived:
+            if self._closed or sum(one.batch.points.nbytes for one in self._waiting) > _MAX_WAITING_BYTES:
+                raise InletUnavailableError("no more points can wait for a commit; none of these was stored")
+            self._waiting.append(post)
+            self._arrived.notify()
+        return [post.committed]
+
+    def run(self, stop: threading.Event) -> None:
+        """Commit what arrives at once, and cluster every interval."""
+        posts: list[_Post] = []
+        due = time.monotonic()
+        try:
+            while not stop.is_set():
+                if posts := self._take(min(due - time.monotonic(), _WAKE_SECONDS)):
+                    self._store_posts(posts)
+                if (started := time.monotonic()) >= due:
+                    self._cluster()
+                    # However slow clustering is, requests keep half of the time.
+                    due = started + max(self._settings.interval, 2 * (time.monotonic() - started))
+        finally:
+            self._closed = True
+            _refuse(posts + self._take(0), "d3cas is stopping")
+
+    def _take(self, timeout: float) -> list[_Post]:
+        with self._arrived:
+            self._arrived.wait_for(lambda: self._waiting, timeout)
+            posts, self._waiting = self._waiting, []
+        return posts
+
+    def _store_posts(self, posts: list[_Post]) -> None:
+        self._summariser.follow(self._master.model.guide)
+        for post in posts:
+            self._summarise(post)
+        self._master.merge(self._summariser.flush(), sum(len(post.batch.rejected) for post in posts))
+        self._master.bookmarks = {"clock": wire.encode(self._clock)}
+        self._advance()
+        if self._commit():
+            for post in posts:
+                post.committed.set_result(None)
+        else:
+            _refuse(posts, f"waiting for {self.missing}")
+
+    def _summarise(self, post: _Post) -> None:
+        points, times = post.batch.points, post.batch.times
+        if times is None:
+            times = np.full(len(points), post.arrival)
+        elif len(times):
+            self._clock.observe(times, self._summariser.guide.half_life_or_default)
+        step = _SLICE_NUMBERS // (points.shape[1] + 8)
+        for start in range(0, len(points), step):
+            if self._summariser.rows >= step:
+                self._master.merge(self._summariser.flush())
+            self._summariser.add(points[start : start + step], times[start : start + step])
+
+    def _cluster(self) -> None:
+        self._advance()
+        self._master.cluster()
+        if self.missing:  # write even with nothing new, to learn whether the folder has recovered
+            self._master.merge(None)
+        self._commit()
+
+    def _advance(self) -> None:
+        if self._master.model.points_seen:
+            self._master.advance(self._clock.time if self._settings.time else time.time())
+
+    def _commit(self) -> bool:
+        try:
+            if self._master.commit():
+                self.missing = None
+                self._on_commit()
+        except StoreUnavailableError as error:
+            if not self.missing:
+                log.error("%s", error)
+            self.missing = f"the state folder: {error}"
+            self._load()  # refused points must leave no trace, or a retry would count them twice
+            return False
+        return True
+
+    def _load(self) -> None:
+        self._master = Master(self._settings, self._store)
+        saved = self._master.bookmarks.get("clock")
+        self._clock = StreamClock() if saved is None else wire.decode(saved, StreamClock)
+
+
+def _refuse(posts: list[_Post], why: str) -> None:
+    for post in posts:
+        if not post.committed.done():
+            post.committed.set_exception(InletUnavailableError(f"{why}; none of these points was stored"))
