@@ -8,6 +8,7 @@ import typer
 from d3cas.errors import D3CASError, InputError
 
 from .cluster import cluster
+from .generate import generate
 from .produce import produce
 from .services import api, demo, master, up, worker
 
@@ -20,7 +21,7 @@ app = typer.Typer(
     epilog="Start with `d3cas demo`. Any setting can also be a variable (--half-life is D3CAS_HALF_LIFE) "
     "or a key in the TOML file that --config names.",
 )
-for command in (demo, up, cluster, produce, worker, master, api):
+for command in (demo, up, cluster, produce, generate, worker, master, api):
     app.command()(command)
 
 

@@ -1,5 +1,6 @@
 """Runs what docker-compose.yml describes as plain processes, with loopback addresses for its own."""
 
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -13,10 +14,11 @@ from tests.support.process import clean_env
 ROOT = Path(__file__).parents[2]
 
 
-def read_services(variables=None):
+def read_services(folder, dotenv=""):
     """The services as Compose itself reads them. Compose refuses a file that is not valid."""
-    command = [require("docker-compose"), "--env-file", "/dev/null", "--profile", "demo", "config"]
-    config = subprocess.check_output(command, cwd=ROOT, env=clean_env(variables))
+    (folder / ".env").write_text(dotenv)
+    command = [require("docker-compose"), "--env-file", folder / ".env", "--profile", "demo", "config"]
+    config = subprocess.check_output(command, cwd=ROOT, env={"PATH": os.environ["PATH"], "HOME": folder})
     return yaml.safe_load(config)["services"]
 
 
