@@ -42,7 +42,7 @@ async def receive(request: Request) -> bytes:
 
 
 def read_body(body: bytes, content_type: str, decoder: Decoder) -> Batch:
-    """Each row's `source` is its place in the body. Raises InputError if the body has no rows to tell apart."""
+    """Each row's `source` is its place in the body. Raises InputError if it is unreadable as a whole."""
     text = body.removeprefix(BOM_UTF8).strip()
     if not text:
         raise InputError("the body is empty: send a JSON list of points, JSON Lines or CSV")

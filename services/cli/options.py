@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
-from pydantic import SecretStr
+from pydantic import BeforeValidator, SecretStr
 from pydantic.fields import FieldInfo
 
 from ..common.settings import Settings
@@ -64,8 +64,6 @@ def _kinds(field: FieldInfo) -> tuple[Any, ...]:
 
 def _help(field: FieldInfo) -> str:
     words = [field.description or ""]
-    if choices := _choices(field):
-        words.append(f"One of {', '.join(choices)}.")
     default = field.default.get_secret_value() if isinstance(field.default, SecretStr) else field.default
     if default is not None and not field.is_required():
         words.append(f"Default: {default:g}." if isinstance(default, float) else f"Default: {default}.")
@@ -80,6 +78,8 @@ def _choices(field: FieldInfo) -> tuple[str, ...]:
 
 
 def _placeholder(field: FieldInfo) -> str:
-    if _choices(field):
-        return "CHOICE"
+    if choices := _choices(field):
+        return "|".join(choices)
+    if any(isinstance(rule, BeforeValidator) for rule in field.metadata) and float in _kinds(field):
+        return "TIME"
     return next((text for kind, text in _PLACEHOLDERS.items() if kind in _kinds(field)), "TEXT")

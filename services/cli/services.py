@@ -106,7 +106,7 @@ def master(settings: MasterSettings) -> None:
 
 @with_settings(ApiSettings)
 def api(settings: ApiSettings) -> None:
-    """Serve the clusters from Redis over HTTP, and post points to Kafka.
+    """Serve HTTP: clusters from Redis, points into Kafka.
 
     \b
     Example:

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from d3cas_services.common.decoding import Decoder, Layout, Rejection, encode_packed, encode_rejected
+from d3cas_services.common.times import parse_time
 
 XY = Layout(("x", "y"), 2)
 TIMED = Layout(("x", "y"), 2, time="t")
@@ -50,6 +51,7 @@ BAD = [
     (b"1_0,2", "'1_0' is not a number"),
     (b"1,5,2,5", "found 4 values"),
     (b"1,2\n3,4", "one line"),
+    (b"1,\n2", "one line"),
     (b"nan,2", "NaN"),
     (np.float32([1.5, 2]).tobytes(), "--raw"),
     (np.float64([1.5, 2]).tobytes(), "--raw"),
@@ -152,11 +154,22 @@ def test_ragged_arrow_lists_do_not_shift_rows():
 @pytest.mark.parametrize("raw", ["float32", "float64"])
 def test_raw_floats_are_read_as_the_setting_says_whatever_they_look_like(raw):
     points = np.random.default_rng(0).normal(size=(20_000, 2)).astype(raw)
+    points[0, 0] = np.nextafter(1, 0)  # as float64, it begins with Arrow's mark
     batch = Decoder(Layout(None, 2, raw=raw)).decode([row.tobytes() for row in points])
     np.testing.assert_array_equal(batch.points, points)
 
 
-@pytest.mark.parametrize("message", [b'{"x":1.5,"y":22}', b"[1.5,22]", b"1.5,22.5", b"\0" * 12])
+@pytest.mark.parametrize(
+    "message",
+    [
+        b'{"x":1.5,"y":22}',
+        b"[1.5,22]",
+        b"1.5,22.5",
+        b'{"x":NaN,"y":22}',
+        b"one line of a log, 32 bytes long",
+        b"\0" * 12,
+    ],
+)
 def test_text_and_part_rows_are_not_read_as_raw_floats(message):
     batch = Decoder(Layout(("x", "y"), 2, raw="float32")).decode([message])
     assert (len(batch.points), len(batch.rejected)) == (0, 1)
@@ -192,3 +205,18 @@ def test_points_that_the_api_refused_are_counted(layout):
     )
     assert rejection.points == 2
     assert "point 3: no y" in rejection.reason
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        "2024-01-02",
+        "2024-01-02 03:04",
+        "2024-01-02T03:04:05.123456789-0330",
+        "1969-12-31T23:59:59.5Z",
+        "1700",
+    ],
+)
+def test_times_read_together_are_those_read_one_by_one(stamp):
+    batch = Decoder(TIMED).decode([json.dumps([1, 2, stamp]).encode()] * 2)
+    assert batch.times.tolist() == [parse_time(stamp)] * 2

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from d3cas.arrays import Floats, Ints
+from d3cas.arrays import Floats, Ints, Points
 
 from .layout import Layout
 
@@ -25,7 +25,7 @@ class Rejection:
 class Batch:
     """Rows in the order of their messages."""
 
-    points: Floats  # (n, d)
+    points: Points  # (n, d)
     times: Floats | None  # (n,) epoch seconds; None without a time field
     source: Ints  # (n,) the index of each row's message
     rejected: list[Rejection]

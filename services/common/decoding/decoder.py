@@ -6,25 +6,22 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import msgspec
 import numpy as np
 
-from d3cas.arrays import Floats
 from d3cas.checks import row_faults
 from d3cas.errors import InputError
 
 from .batch import Batch, Rejection
 from .layout import Layout
-from .packed import is_arrow, is_whole_arrow, read_arrow, read_raw
+from .packed import is_arrow, read_arrow
+from .raw import check_raw, is_text, raw_row_size, read_raw
 from .records import RecordReader, Row
 
 Cells = Sequence[str]
 ReadRecord = Callable[[Any], Row]
-ReadPacked = Callable[[bytes, Layout], tuple[Floats, Floats | None]]
 
-_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_PLAIN_CSV = re.compile(rb"[-+\d.eE, \r\n]+")
 _REJECTED_NOTE = re.compile(rb"d3cas rejected (\d{1,7}): (.*)", re.DOTALL)
-_CSV_NUMBERS = re.compile(rb'[-+\d.eE,;"\s:TZ/]+')
 
 
 class Decoder:
@@ -44,7 +41,7 @@ class Decoder:
 
     def decode(self, values: Sequence[bytes | None]) -> Batch:
         """Decode the values of Kafka messages."""
-        read = self._json.get((values[0] or b"")[:1]) if values and not self.layout.raw else None
+        read = self._bulk_format(values[0] or b"") if values and not self.layout.raw else None
         if read is None:
             return self._checked(self._read_each(values, range(len(values))))
         # Most topics hold one format, so try the first message's on all, and sort out only what fails.
@@ -70,44 +67,44 @@ class Decoder:
             [records.read(lambda row: records.cells(arrange(row)), rows, np.arange(len(rows)))]
         )
 
+    def _bulk_format(self, first: bytes) -> ReadRecord | None:
+        if first[:1] in self._json:
+            return self._json[first[:1]]
+        return self._records.plain_csv_line if _PLAIN_CSV.fullmatch(first) else None
+
     def _either_json(self, record: Any) -> Row:
         text = bytes(record).removeprefix(BOM_UTF8).lstrip()
         return self._json.get(text[:1], self._records.json_array)(text)
 
     def _read_each(self, values: Sequence[bytes | None], indices: Sequence[int]) -> list[Batch]:
         parts = []
+        raw: dict[int, bytes] = {}
         records: dict[ReadRecord, list[int]] = defaultdict(list)
+        raw_row_bytes = raw_row_size(self.layout)
         for index in indices:
             try:
                 if not (value := values[index]):
                     raise InputError("the message is empty")
-                if note := _REJECTED_NOTE.fullmatch(value):
+                if is_arrow(value, self.layout):
+                    points, times = read_arrow(value, self.layout)
+                    parts.append(Batch(points, times, np.full(len(points), index), []))
+                elif note := _REJECTED_NOTE.fullmatch(value):
                     rejection = Rejection(index, note[2].decode(errors="replace"), int(note[1]))
                     parts.append(Batch.empty(self.layout, [rejection]))
-                elif read_packed := self._packed_format(value):
-                    points, times = read_packed(value, self.layout)
-                    parts.append(Batch(points, times, np.full(len(points), index), []))
+                elif raw_row_bytes:
+                    raw[index] = check_raw(value, self.layout, raw_row_bytes)
                 else:
                     records[self._text_format(value)].append(index)
             except InputError as error:
                 parts.append(Batch.empty(self.layout, [Rejection(index, str(error))]))
         for read, chosen in records.items():
             parts.append(self._records.read(read, [values[index] for index in chosen], np.array(chosen)))
-        return parts
-
-    def _packed_format(self, value: bytes) -> ReadPacked | None:
-        if not self.layout.raw:
-            return read_arrow if is_arrow(value) else None
-        if is_whole_arrow(value):
-            return read_arrow
-        if _is_surely_text(value):
-            raise InputError(f"the message is text, but --raw says that messages are {self.layout.raw}")
-        return read_raw
+        return [*parts, read_raw(raw, self.layout)] if raw else parts
 
     def _text_format(self, value: bytes) -> ReadRecord:
         if value.removeprefix(BOM_UTF8).lstrip()[:1] in self._json:
             return self._either_json
-        if _is_text(value):
+        if is_text(value):
             return self._records.csv_line
         raise InputError(
             "the message is neither text nor Arrow; for bare floats, set --raw float32 or float64"
@@ -126,24 +123,3 @@ def encode_rejected(rejected: Sequence[Rejection]) -> bytes:
     """A message that stands for points which the API refused, so that they are counted like any others."""
     reasons = "; ".join(f"point {one.index}: {one.reason}" for one in rejected[:10])
     return f"d3cas rejected {len(rejected)}: in POST /v1/points, {reasons}".encode()
-
-
-def _is_text(value: bytes) -> bool:
-    try:
-        value.decode()
-    except UnicodeDecodeError:
-        return False
-    return not _CONTROL.search(value)
-
-
-def _is_surely_text(value: bytes) -> bool:
-    """A few floats can be printable by chance, but all but never valid JSON or a line of numbers."""
-    if not _is_text(value):
-        return False
-    if _CSV_NUMBERS.fullmatch(value):
-        return True
-    try:
-        msgspec.json.decode(value)
-    except (msgspec.DecodeError, RecursionError):
-        return False
-    return True

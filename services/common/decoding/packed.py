@@ -1,44 +1,31 @@
-"""Many points a message: Arrow IPC, or bare little-endian floats."""
+"""Many points a message, as Arrow IPC."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
-from d3cas.arrays import Floats
+from d3cas.arrays import Floats, Points
 from d3cas.errors import InputError
 
 from ..times import epoch_seconds
 from .layout import Layout
-from .records import read_times
+from .stamps import read_times
 
 _STREAM_START = b"\xff\xff\xff\xff"
 _STREAM_END = b"\xff\xff\xff\xff\0\0\0\0"
 _FILE_MARK = b"ARROW1"
+_LISTS = (pa.FixedSizeListType, pa.ListType, pa.LargeListType)
 
 
-def is_arrow(value: bytes) -> bool:
-    return value.startswith((_STREAM_START, _FILE_MARK))
+def is_arrow(value: bytes, layout: Layout) -> bool:
+    if not value.startswith((_STREAM_START, _FILE_MARK)):
+        return False
+    # A float64 such as 0.9999999999999999 begins as a stream does, so among those the end must fit too.
+    return layout.raw != "float64" or value.endswith((_STREAM_END, _FILE_MARK))
 
 
-def is_whole_arrow(value: bytes) -> bool:
-    """Marked at both ends, which bare floats are not: as floats, the marks are NaN or absurd."""
-    return is_arrow(value) and value.endswith((_STREAM_END, _FILE_MARK))
-
-
-def read_raw(value: bytes, layout: Layout) -> tuple[Floats, Floats | None]:
-    """Return the points and times of rows of `layout.width` floats."""
-    dtype = np.dtype("<f4" if layout.raw == "float32" else "<f8")
-    if layout.time is not None and layout.raw == "float32":
-        raise InputError("float32 is too coarse for a time: send float64 or Arrow")
-    if len(value) % (dtype.itemsize * layout.width):
-        raise InputError(f"{len(value)} bytes are not whole {layout.raw} rows of {layout.describe()}")
-    rows = np.frombuffer(value, dtype).reshape(-1, layout.width)
-    times = None if layout.time_column is None else epoch_seconds(rows[:, layout.time_column])
-    return np.ascontiguousarray(rows[:, : layout.dimensions]), times
-
-
-def read_arrow(value: bytes, layout: Layout) -> tuple[Floats, Floats | None]:
+def read_arrow(value: bytes, layout: Layout) -> tuple[Points, Floats | None]:
     """Return the points and times of an Arrow IPC stream or file. A null becomes NaN."""
     try:
         source = pa.BufferReader(value)
@@ -53,7 +40,7 @@ def read_arrow(value: bytes, layout: Layout) -> tuple[Floats, Floats | None]:
         raise InputError(f"unreadable Arrow message: {str(error)[:200]}") from None
 
 
-def encode_packed(points: Floats, times: Floats | None, layout: Layout, max_bytes: int) -> Iterator[bytes]:
+def encode_packed(points: Points, times: Floats | None, layout: Layout, max_bytes: int) -> Iterator[bytes]:
     """Yield the points as Arrow IPC streams of at most `max_bytes` each (but at least one point)."""
     if not len(points):
         return
@@ -65,7 +52,7 @@ def encode_packed(points: Floats, times: Floats | None, layout: Layout, max_byte
         yield _stream(rows.slice(start, step))
 
 
-def _record_batch(points: Floats, times: Floats | None, layout: Layout) -> pa.RecordBatch:
+def _record_batch(points: Points, times: Floats | None, layout: Layout) -> pa.RecordBatch:
     if layout.fields:
         columns = dict(zip(layout.fields, np.ascontiguousarray(points.T), strict=True))
     else:
@@ -100,9 +87,6 @@ def _points(table: pa.Table, layout: Layout) -> Floats:
     if len(columns) != layout.dimensions:
         raise InputError(f"found {len(columns)} Arrow columns; expected {layout.describe()}")
     return np.column_stack([_floats(column) for column in columns])
-
-
-_LISTS = (pa.FixedSizeListType, pa.ListType, pa.LargeListType)
 
 
 def _vectors(lists: pa.Array, dimensions: int) -> Floats:

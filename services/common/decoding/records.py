@@ -9,12 +9,12 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
-from d3cas.arrays import Floats, Ints
+from d3cas.arrays import Ints
 from d3cas.errors import InputError
 
-from ..times import epoch_seconds, parse_time
 from .batch import Batch, Rejection
 from .layout import Layout
+from .stamps import read_times
 
 Value = TypeVar("Value")
 Row = msgspec.Struct
@@ -35,6 +35,12 @@ class RecordReader:
         self._row = msgspec.defstruct("Row", columns, gc=False, array_like=True, forbid_unknown_fields=True)
         self.json_array: Callable[[bytes], Row] = msgspec.json.Decoder(self._row).decode
         self.json_object = _object_reader(columns, layout)
+
+    def plain_csv_line(self, line: bytes) -> Row:
+        """The quick way: most lines of numbers are the inside of a JSON array. `csv_line` reads the rest."""
+        if len(bytes.splitlines(line)) != 1:
+            raise InputError("a CSV message must be one line")
+        return self.json_array(b"[%b]" % line)
 
     def csv_line(self, line: bytes) -> Row:
         text = line.decode().removeprefix("\ufeff").strip()
@@ -80,19 +86,6 @@ class RecordReader:
         times, faults = read_times(stamps) if self._timed else (None, {})
         points = np.fromiter(flat, np.float64, len(flat))
         return Batch(points.reshape(-1, dimensions), times, source, rejected).without(faults)
-
-
-def read_times(stamps: Sequence[float | str]) -> tuple[Floats, dict[int, str]]:
-    """Return epoch seconds, NaN where there are none, and the reasons that the parser gave."""
-    if str not in set(map(type, stamps)):
-        return epoch_seconds(np.fromiter(stamps, np.float64, len(stamps))), {}
-    times, faults = np.full(len(stamps), np.nan), {}
-    for row, stamp in enumerate(stamps):
-        try:
-            times[row] = parse_time(stamp)
-        except InputError as error:
-            faults[row] = str(error)
-    return times, faults
 
 
 def _object_reader(columns: list[Any], layout: Layout) -> Callable[[bytes], Row]:
