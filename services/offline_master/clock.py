@@ -11,7 +11,7 @@ from ..common.wire import Partition, Progress
 class PartitionClock:
     """Decides the time from what workers have reported and from where each partition ends.
 
-    A partition is idle once it has been reported up to its end. So a worker that is slow, frozen or dead holds
+    A partition is idle once it has been reported up to its end. So a slow, frozen or dead worker holds
     the clock by the messages that wait for it, and needs to send no heartbeat.
     """
 
@@ -29,7 +29,7 @@ class PartitionClock:
     def tick(self, ends: Mapping[Partition, int], wall_time: float | None) -> float:
         """The time up to which every point has been merged; -inf if that is unknown.
 
-        `wall_time` is when `ends` was asked for, or None if the records carry their own time.
+        `wall_time` is when `ends` was asked for, or None if the clock must not run on by itself.
         """
         # A steady flow of bad messages never reaches its end, yet has no time to wait for. Being quiet
         # counts for one tick only, so that the partition holds the clock again if its worker freezes.
@@ -38,7 +38,7 @@ class PartitionClock:
         if busy:
             return min(map(self._time, busy))
         newest = max(map(self._time, self.progress), default=-math.inf)
-        return newest if wall_time is None or newest == -math.inf else max(newest, wall_time)
+        return newest if wall_time is None else max(newest, wall_time)
 
     def lag(self, ends: Mapping[Partition, int]) -> int:
         return sum(self._unread(ends).values())

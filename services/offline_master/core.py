@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 
 import msgspec
 
@@ -39,16 +40,14 @@ class Master:
         self._unwritten: Snapshot | None = None
         self._unsaved = False
         self._save_due = 0.0
-        saved = store.read("state")
-        if saved is None:
-            self.model = Model(settings.parameters(), self.meaning.dimensions, self.meaning.fields)
-            self.rejected = 0
-            self.bookmarks: Mapping[str, bytes] = {}
-            self._unwritten = self.model.snapshot
+        self.model = Model(settings.parameters(), self.meaning.dimensions, self.meaning.fields)
+        self.rejected = 0
+        self.bookmarks: Mapping[str, bytes] = {}
+        self._blank = self.model.snapshot
+        if (saved := store.read("state")) is None:
+            self._unwritten = self._blank
         else:
-            state = self._check(wire.decode(saved, State))
-            self.model = Model.restore(settings.parameters(), state.model, self.meaning.fields)
-            self.rejected, self.bookmarks = state.rejected, state.bookmarks
+            self._restore(wire.decode(saved, State))
 
     def merge(self, summary: Summary | None, rejected: int = 0) -> None:
         if summary is not None:
@@ -76,8 +75,7 @@ class Master:
         """
         parts: dict[Part, bytes] = {}
         if self._unsaved and (not replayable or time.monotonic() >= self._save_due):
-            state = State(self.meaning, self.model.state(), self.rejected, dict(self.bookmarks))
-            parts["state"] = wire.encode(state)
+            parts["state"] = self._packed_state()
         if self._unwritten is not None:
             parts["snapshot"] = pack(self._unwritten)
             parts["version"] = str(self._unwritten.version).encode()
@@ -108,10 +106,17 @@ class Master:
             lag=lag,
         )
 
-    def _check(self, state: State) -> State:
+    def _packed_state(self) -> bytes:
+        model = replace(self.model.state(), snapshot=self._blank)  # the snapshot has a part of its own
+        return wire.encode(State(self.meaning, model, self.rejected, dict(self.bookmarks)))
+
+    def _restore(self, state: State) -> None:
         if differences := state.meaning.differences(self.meaning):
             raise StateError(
                 f"the saved model was built with {differences}: use those settings, or start a new model "
                 "under another --name or --state-dir"
             )
-        return state
+        # Ids and versions go on from the last snapshot that readers saw, which may be newer than the model.
+        model = replace(state.model, snapshot=self._store.snapshot() or self._blank)
+        self.model = Model.restore(self.model.parameters, model, self.meaning.fields)
+        self.rejected, self.bookmarks = state.rejected, state.bookmarks

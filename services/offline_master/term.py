@@ -119,7 +119,9 @@ class Term:
         if (ends := self._ends.fetch()) is None:
             log.warning("waiting for Kafka at %s: the clock stands still", self._settings.kafka)
             return
-        self._master.advance(self._clock.tick(ends, None if self._settings.time else asked_at))
+        # Not before the first point, which may come with an old Kafka timestamp.
+        runs_on = not self._settings.time and self._master.model.points_seen > 0
+        self._master.advance(self._clock.tick(ends, asked_at if runs_on else None))
         self._lag = self._clock.lag(ends)
         self._metrics.lag.set(self._lag)
 

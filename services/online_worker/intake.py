@@ -3,11 +3,12 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import itemgetter
 
 import numpy as np
 from confluent_kafka import Message
 
-from d3cas.arrays import Floats, Ints
+from d3cas.arrays import Floats, Ints, Mask
 from d3cas.clock import StreamClock
 from d3cas.summariser import Summariser
 from d3cas.summary import Summary
@@ -99,7 +100,7 @@ class Intake:
         self._rejections, self._rejected = [], 0
         return flush
 
-    def _by_partition(self, messages: list[Message]) -> Iterator[tuple[wire.Partition, "np.ndarray"]]:
+    def _by_partition(self, messages: list[Message]) -> Iterator[tuple[wire.Partition, Mask]]:
         """Each partition, with a mask of its messages."""
         numbers: Ints = np.fromiter(map(Message.partition, messages), np.int64, len(messages))
         topics = {partition.topic for partition in self.cursors}
@@ -112,5 +113,5 @@ class Intake:
 
 def _kafka_times(messages: list[Message]) -> Floats:
     """Each message's timestamp, or the present for one that has none."""
-    stamps = np.fromiter([stamp for _, stamp in map(Message.timestamp, messages)], np.float64, len(messages))
+    stamps = np.fromiter(map(itemgetter(1), map(Message.timestamp, messages)), np.float64, len(messages))
     return np.where(stamps < 0, time.time(), stamps / 1000)

@@ -24,7 +24,7 @@ class Transactions:
         self._producer: Producer | None = None
 
     def open(self) -> bool:
-        """Make a producer, which also settles any transaction that the last one left. False if stopped first."""
+        """Make a producer, which also settles what the last one left open. False if stopped first."""
         return wait_for(self._monitor.watching(self._try_open), self._stop)
 
     def commit(
@@ -53,7 +53,8 @@ class Transactions:
     def _recover(self, producer: Producer, error: KafkaError) -> None:
         if error.txn_requires_abort():
             try:
-                return self._retrying(lambda: producer.abort_transaction(kafka.REQUEST_SECONDS))
+                self._retrying(lambda: producer.abort_transaction(kafka.REQUEST_SECONDS))
+                return
             except KafkaException as failure:
                 log.warning("could not abort it: %s", failure.args[0].str())
         # Fatal, or of unknown outcome: this producer is of no more use.

@@ -82,7 +82,8 @@ class Worker:
         messages = self._consumer.consume(self._batch_size, timeout)
         if self._rebalanced and messages:
             # The batch may hold messages from both sides of the rebalance, and nothing tells them apart.
-            return self._rewind()
+            self._rewind()
+            return
         errors = list(map(Message.error, messages))
         events = []
         if any(errors):

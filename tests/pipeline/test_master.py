@@ -1,0 +1,106 @@
+"""The master's core and its messages, which need no broker."""
+
+import json
+
+import numpy as np
+import pytest
+
+from d3cas.errors import StateError
+from d3cas.summariser import Summariser
+from d3cas_services.common import wire
+from d3cas_services.common.file_store import FileStore
+from d3cas_services.common.settings import ModelSettings
+from d3cas_services.offline_master import Master, core
+from d3cas_services.offline_master.outputs import snapshot_messages
+from tests.pipeline.harness import CENTRES, blobs
+
+SETTINGS = ModelSettings.load(fields="x,y", eps=0.5, min_weight=10, half_life="never")
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = FileStore(tmp_path)
+    assert store.acquire()
+    yield store
+    store.release()
+
+
+def summary_of(points):
+    summariser = Summariser(SETTINGS.parameters(), 2)
+    summariser.add(points, 0.0)
+    return summariser.flush()
+
+
+def take_round(master, points, **options):
+    master.merge(summary_of(points))
+    master.advance(0.0)
+    snapshot = master.cluster()
+    master.commit(**options)
+    return snapshot
+
+
+def test_an_idle_master_writes_nothing(store):
+    master = Master(SETTINGS, store)
+    take_round(master, blobs(900)[0])
+    master.advance(100.0)
+    assert master.cluster() is None
+    assert not master.commit()
+
+
+def test_a_commit_without_clustering_keeps_the_points_and_the_counts(store):
+    master = Master(SETTINGS, store)
+    master.merge(summary_of(blobs(900)[0]), rejected=2)
+    master.commit()
+    again = Master(SETTINGS, store)
+    again.advance(0.0)
+    assert (again.model.points_seen, again.rejected, len(again.cluster().clusters)) == (900, 2, 3)
+
+
+def test_a_model_older_than_its_snapshot_reuses_no_version_and_keeps_every_id(store, monkeypatch):
+    monkeypatch.setattr(core, "_STATE_BYTES_A_SECOND", 1)  # as if the model were huge
+    master = Master(SETTINGS, store)
+    small, large = blobs(300, centres=CENTRES[1:2])[0], blobs(3000, centres=CENTRES[2:])[0]
+    take_round(master, blobs(300, centres=CENTRES[:1])[0], replayable=True)
+    take_round(master, small, replayable=True)
+    published = take_round(master, large, replayable=True)
+
+    successor = Master(SETTINGS, store)
+    assert successor.behind
+    replayed = take_round(successor, np.vstack([large, small]))
+    assert not successor.behind
+    assert replayed.version > published.version
+    assert replayed.assign(CENTRES)[0].tolist() == published.assign(CENTRES)[0].tolist()
+
+
+def test_state_is_refused_under_settings_that_change_its_meaning(store):
+    take_round(Master(SETTINGS, store), blobs(100)[0])
+    with pytest.raises(StateError, match=r"--fields x,y \(here: y,x\)"):
+        Master(ModelSettings.load(fields="y,x"), store)
+
+
+def test_a_newer_format_is_refused(store):
+    store.write({"state": b"d3c\x02anything"})
+    with pytest.raises(StateError, match="upgrade"):
+        Master(SETTINGS, store)
+
+
+def test_only_the_last_message_of_a_flush_carries_progress():
+    progress = (wire.Progress(wire.Partition("points", 0), 3000, 0.0),)
+    reports = wire.reports_of(wire.Meaning.of(SETTINGS), summary_of(blobs(3000)[0]), 7, progress, 5000)
+    reports = [wire.decode(wire.encode(report), wire.Report) for report in reports]
+    assert len(reports) > 2
+    assert [report.progress for report in reports] == [()] * (len(reports) - 1) + [progress]
+    assert (sum(r.accepted for r in reports), sum(r.rejected for r in reports)) == (3000, 7)
+
+
+def test_a_large_snapshot_is_dealt_over_numbered_messages(store):
+    centres = np.array([[10.0 * index, 0] for index in range(40)])
+    snapshot = take_round(Master(SETTINGS, store), blobs(8000, centres=centres)[0])
+    messages = list(snapshot_messages(snapshot, max_bytes=3000))
+    parts = [json.loads(message) for message in messages]
+    assert len(parts) > 1
+    assert max(map(len, messages)) <= 3000
+    assert [(part["part"], part["parts"]) for part in parts] == [
+        (n + 1, len(parts)) for n in range(len(parts))
+    ]
+    assert [c["id"] for part in parts for c in part["clusters"]] == [c.id for c in snapshot.clusters]
