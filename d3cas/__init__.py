@@ -1,1 +1,26 @@
 """Live clusters and noise of a data stream, with nothing to tune."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .errors import D3CASError, InputError, StateError
+    from .estimator import D3CAS
+    from .snapshot import Snapshot
+
+__all__ = ["D3CAS", "D3CASError", "InputError", "Snapshot", "StateError"]
+
+# Loaded on first use: the services need no scikit-learn, and the command's help needs no Numba.
+_HOMES = {
+    "D3CAS": "estimator",
+    "D3CASError": "errors",
+    "InputError": "errors",
+    "Snapshot": "snapshot",
+    "StateError": "errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

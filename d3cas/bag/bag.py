@@ -1,0 +1,229 @@
+"""A bounded set of micro-clusters. Summarisers fill one with points, and the model one with summaries.
+
+Without `eps` or `radius`, nothing is ever thrown away. A full bag merges its closest pairs, and the radius
+follows. Noise can push that radius up, but it cannot blur clusters, because of two local rules: no
+micro-cluster grows past a small share of the weight, and none reaches much further than its neighbours lie.
+
+With `eps` or `radius`, the radius keeps within fixed bounds, and a bag that cannot merge evicts.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..metrics import METRICS
+from ..micro_clusters import MicroClusters
+from ..parameters import Parameters
+from ..scale import column_scale
+from .absorb import Rows, Rules, Slots, absorb, place_all
+from .index import Frame, build_index
+from .merge import plan_merges
+from .queries import nearest_several
+
+ROOM = 0.25  # the share of the budget that a full bag frees
+FULL_SHARES = 3.0  # a micro-cluster is full at this many times an even share of the weight
+MERGE_BELOW_FULL = 0.8  # merging stops short of full, or the next row would undo it
+REVIEW_AFTER = 0.25  # new weight, as a share of the bag's, after which the rules are renewed
+RADIUS_SLACK = 1.3  # the squared radius, over the largest squared distance merged
+EPS_RADII = (1 / 16, 1 / 2)  # the radius as a share of eps: at first, and at most
+NEIGHBOURS = 6
+REACH = 0.5
+
+
+@dataclass(frozen=True)
+class BagState:
+    micro_clusters: MicroClusters
+    reach: Floats
+    scale: Floats
+    squared_radius: float
+    evicted: MicroClusters
+
+
+class Bag:
+    _count: int
+    _indexed: int  # the count when the index was last built
+    _slots: Slots
+    _rules: Rules
+    _until_review: float  # weight that may still be absorbed under these rules
+
+    def __init__(self, parameters: Parameters, dimensions: int, state: BagState | None = None) -> None:
+        metric = METRICS[parameters.metric]
+        width = metric.width(dimensions)
+        self.budget = parameters.budget(dimensions)
+        self.given_scale: Floats | None = None  # set this to follow another bag's scale
+        self._one_unit = parameters.scale == "none" or parameters.metric != "euclidean"
+        # A length that the user gave is in the data's own units, and becomes the unit of the index.
+        length = parameters.eps or parameters.radius
+        self._adaptive = length is None
+        self._radius_bounds = (0.0, math.inf)
+        if length is not None:
+            unit = metric.chord(length)
+            self._radius_bounds = (
+                (metric.chord(parameters.radius) / unit,) * 2 if parameters.radius else EPS_RADII
+            )
+        nothing = MicroClusters.zeros(parameters.metric, width)
+        state = state or BagState(nothing, np.zeros(0), np.ones(width), 0.0, nothing)
+        scale = state.scale if length is None else np.full(width, float(unit))
+        self.frame = Frame(np.zeros(width), scale)
+        self.evicted = state.evicted  # one row that pools all that was evicted, or none
+        self._squared_radius = state.squared_radius if np.array_equal(scale, state.scale) else 0.0
+        self._table = MicroClusters.zeros(parameters.metric, width, max(self.budget, len(state.reach)))
+        self._reach = np.zeros(len(self._table))
+        self._hold(state.micro_clusters, state.reach)
+        self._review(reindex=True)
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def rows(self) -> MicroClusters:
+        """A view, which the next change overwrites."""
+        return self._table[: self._count]
+
+    @property
+    def radius(self) -> float:
+        """In the index's coordinates."""
+        return float(np.clip(math.sqrt(self._squared_radius), *self._radius_bounds))
+
+    def state(self) -> BagState:
+        reach = self._reach[: self._count].copy()
+        return BagState(self.rows.copy(), reach, self.frame.scale, self._squared_radius, self.evicted)
+
+    def add_points(self, positions: Floats, times: Floats, weights: Floats) -> None:
+        """`times` and `weights` have one value for each position, or one for all. Weights are positive."""
+        self._absorb(weights, positions, positions[:0], times, times)
+
+    def add(self, rows: MicroClusters) -> None:
+        self._absorb(*rows.columns)
+
+    def fade(self, factor: float, negligible: float) -> None:
+        """Multiply every weight by `factor`, and drop what is then no heavier than `negligible`."""
+        rows = self.rows
+        rows.weight[:] *= factor
+        rows.scatter[:] *= factor
+        self.evicted = self.evicted.faded(factor)
+        self.evicted = self.evicted[self.evicted.weight > negligible]
+        kept = rows.weight > negligible
+        if kept.all():
+            self._slots.moves_at[:] *= factor
+            self._rules = self._rules._replace(full_weight=self._rules.full_weight * factor)
+            self._until_review *= factor
+        else:
+            self._keep(kept)
+            self._review(reindex=True)
+
+    def refit(self) -> None:
+        """Fit the frame to what the bag holds now."""
+        self._review(reindex=True)
+
+    def _absorb(self, *columns: Floats) -> None:
+        # Read-only views give the kernel one signature, whatever the caller holds.
+        rows = Rows(*(np.ascontiguousarray(column).view() for column in columns))
+        for column in rows:
+            column.flags.writeable = False
+        start = 0
+        while start < len(rows.mean):
+            rules = self._rules._replace(stop_weight=self._until_review)
+            start, self._count, weight = absorb(self._slots, self._index, self._count, rules, rows, start)
+            self._until_review -= weight
+            if self._until_review <= 0:
+                self._review(reindex=False)
+            elif start < len(rows.mean):
+                self._review(reindex=True, make_room=self._count >= self.budget)
+
+    def _review(self, *, reindex: bool, make_room: bool = False) -> None:
+        """Renew the rules for the bag's present weight, and the index if it has gone stale."""
+        if reindex or self._count > 1.2 * self._indexed:
+            self._fit_frame()
+            if make_room or self._count > self.budget:
+                self._make_room()
+            self._build_index()
+        elif self._count < self.budget / 2:
+            self._squared_radius *= 0.8  # there is room for finer detail
+        total = float(self.rows.weight.sum())
+        self._until_review = max(REVIEW_AFTER * total, 16 * total / max(self._count, 1)) or math.inf
+        self._rules = Rules(
+            # The frame of a nearly empty bag may be centred on a wild point, so it merges only copies.
+            squared_radius=self.radius**2 if self._indexed >= 8 else 0.0,
+            full_weight=self._full_weight(),
+            local=self._adaptive,
+            stop_count=min(self.budget, 4 * self._indexed + 16),
+            stop_weight=0.0,
+        )
+        place_all(self._slots, self._index, self._count, self._rules)
+
+    def _full_weight(self) -> float:
+        return FULL_SHARES * float(self.rows.weight.sum()) / self.budget if self._adaptive else math.inf
+
+    def _fit_frame(self) -> None:
+        if self._count == 0:
+            return
+        rows, scale = self.rows, self.frame.scale
+        if self._adaptive:
+            given = self.given_scale
+            scale = column_scale(rows, scale, one_unit=self._one_unit) if given is None else given
+            shrink = float(np.median(self.frame.scale / scale)) ** 2
+            self._squared_radius *= shrink
+            self._reach *= shrink
+        self.frame = Frame(np.median(rows.mean[:: 1 + self._count // 64], axis=0), scale)
+
+    def _build_index(self) -> None:
+        rows, size = self.rows, len(self._table)
+        self._index = build_index(self.frame.coordinates(rows.mean), self.frame.variance(rows), size)
+        self._indexed = self._count
+        self._slots = Slots(
+            rows=Rows(*self._table.columns),
+            reach=self._reach,
+            accepts=np.zeros(size),
+            moves_at=np.zeros(size),
+            origin=self.frame.origin,
+            inverse_scale=1 / self.frame.scale,
+            query=np.zeros(rows.width, np.float32),
+            to_pivots=np.zeros(len(self._index.head), np.float32),
+        )
+
+    def _make_room(self) -> None:
+        target = int((1 - ROOM) * self.budget)
+        enough = (target + self.budget) // 2
+        full_weight = MERGE_BELOW_FULL * self._full_weight()
+        self._merge_closest(target, full_weight)
+        while self._adaptive and self._count > enough:
+            full_weight *= 1.5
+            self._merge_closest(target, full_weight)
+        if self._count > enough:
+            self._squared_radius = self._radius_bounds[1] ** 2
+            self._evict(self._count - target)
+
+    def _merge_closest(self, target: int, full_weight: float) -> None:
+        rows = self.rows
+        coordinates, variance = self.frame.coordinates(rows.mean), self.frame.variance(rows)
+        neighbours, distances = nearest_several(build_index(coordinates, variance), coordinates, NEIGHBOURS)
+        reach = REACH * distances[:, 2].astype(np.float64)
+        limit = self._radius_bounds[1] ** 2
+        home, largest = plan_merges(
+            coordinates, variance, rows.weight.copy(), neighbours, self._count - target, full_weight, limit
+        )
+        self._squared_radius = RADIUS_SLACK * largest
+        np.maximum.at(reach, home, reach.copy())
+        survivors, group = np.unique(home, return_inverse=True)
+        self._hold(rows.pooled(group), reach[survivors])
+
+    def _evict(self, count: int) -> None:
+        """Evict the lightest, oldest first. The newest are spared, so that a newborn has time to grow."""
+        weight = self.rows.weight.copy()
+        weight[-count:][weight[-count:] > weight.min()] = np.inf
+        kept = np.ones(self._count, dtype=bool)
+        kept[np.argsort(weight, kind="stable")[:count]] = False
+        self.evicted = MicroClusters.join([self.evicted, self.rows[~kept]]).pooled()
+        self._keep(kept)
+
+    def _keep(self, kept: Mask | Ints) -> None:
+        self._hold(self.rows[kept], self._reach[: self._count][kept])
+
+    def _hold(self, rows: MicroClusters, reach: Floats) -> None:
+        self._count = len(rows)
+        for column, values in zip(self._table.columns, rows.columns, strict=True):
+            column[: len(rows)] = values
+        self._reach[: len(rows)] = reach

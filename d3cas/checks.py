@@ -1,0 +1,40 @@
+"""Which points the engine can take."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .arrays import Points
+from .errors import InputError
+
+MAX_DIMENSIONS = 4_096
+MAX_MAGNITUDE = 1e100  # squares, summed over any stream, stay finite
+
+
+def check_dimensions(dimensions: int, metric: str) -> None:
+    if not 1 <= dimensions <= MAX_DIMENSIONS:
+        raise InputError(f"points must have 1 to {MAX_DIMENSIONS} dimensions, not {dimensions}")
+    if metric == "geo" and dimensions != 2:
+        raise InputError(f"geo points are latitude and longitude, so 2 values, not {dimensions}")
+
+
+def row_faults(points: Points, metric: str) -> dict[int, str]:
+    """The rows of `points` that cannot be used, each with the reason."""
+    faults: dict[int, str] = {}
+    if points.size == 0:
+        return faults
+
+    def reject(rows: ArrayLike, reason: str) -> None:
+        faults.update(dict.fromkeys(np.flatnonzero(rows).tolist(), reason))
+
+    if metric == "geo":
+        reject(np.abs(points[:, 0]) > 90, "latitude is outside -90 to 90")
+        reject((points[:, 1] < -180) | (points[:, 1] > 360), "longitude is outside -180 to 360")
+    if metric == "cosine":
+        reject(~points.any(axis=1), "a zero vector has no direction for the cosine metric")
+    # Two passes settle the usual case; a NaN fails both comparisons.
+    if not (float(points.min()) >= -MAX_MAGNITUDE and float(points.max()) <= MAX_MAGNITUDE):
+        largest = np.abs(points).max(axis=1).astype(np.float64)
+        reject(largest > MAX_MAGNITUDE, f"a value is larger than {MAX_MAGNITUDE:g}")
+        reject(np.isinf(largest), "a value is infinite (inf)")
+        reject(np.isnan(largest), "a value is missing (NaN)")
+    return dict(sorted(faults.items()))

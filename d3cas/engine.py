@@ -1,0 +1,94 @@
+"""A summariser and a model, joined by a function call."""
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .arrays import Floats, Points
+from .clock import StreamClock
+from .errors import InputError
+from .model import Model, ModelState
+from .packing import pack, unpack
+from .parameters import Parameters
+from .snapshot import Snapshot
+from .summariser import Summariser
+
+_MAX_ROWS = 50_000  # summary rows that may pile up between reads
+
+
+@dataclass(frozen=True)
+class _EngineState:
+    model: ModelState
+    clock: StreamClock
+    stamped: bool | None
+    up_to_date: bool
+
+
+class Engine:
+    """One stream in one process. Points are only summarised until someone reads."""
+
+    def __init__(self, parameters: Parameters, dimensions: int, fields: Sequence[str] | None = None) -> None:
+        self._model = Model(parameters, dimensions, fields)
+        self._summariser = Summariser(parameters, dimensions)
+        self._clock = StreamClock()
+        self._stamped: bool | None = None  # whether the stream brings its own times; None until it starts
+        self._up_to_date = True
+
+    @property
+    def parameters(self) -> Parameters:
+        return self._model.parameters
+
+    def retune(self, parameters: Parameters) -> None:
+        """Carry on with other parameters, keeping the bag and the ids."""
+        self._model = Model.restore(parameters, self.model().state(), self._model.fields)
+        self._summariser = Summariser(parameters, self._model.dimensions)
+        self._up_to_date = False
+
+    def add(self, points: Points, times: Floats | None, weights: Floats | None) -> None:
+        if len(points) == 0:
+            return
+        times = self._times(times)
+        self._clock.observe(np.broadcast_to(times, len(points)), self._summariser.guide.half_life_or_default)
+        self._summariser.add(points, times, weights)
+        self._up_to_date = False
+        if self._summariser.rows > max(_MAX_ROWS, 2 * self.parameters.budget(self._model.dimensions)):
+            self.model()
+
+    def model(self) -> Model:
+        """The model, with every point so far merged into it."""
+        self._model.merge(self._summariser.flush())
+        self._model.advance(self._clock.time)
+        self._summariser.follow(self._model.guide)
+        return self._model
+
+    def snapshot(self) -> Snapshot:
+        if not self._up_to_date:
+            self.model().cluster()
+            self._up_to_date = True
+        return self._model.snapshot
+
+    def _times(self, times: Floats | None) -> Floats:
+        if self._stamped is None:
+            self._stamped = times is not None
+        if times is None:
+            known = self._clock.time if self._clock.time > -math.inf else self._clock.recent.max(initial=0)
+            return np.array([known if self._stamped else time.time()])
+        if not self._stamped and self.parameters.half_life is not None:
+            raise InputError("earlier batches had no timestamps and were timed on arrival; give all or none")
+        return times
+
+    # Pickles hold the packed state, so they leave out the indexes and do not depend on how kernels work.
+    def __getstate__(self) -> tuple[Parameters, Sequence[str] | None, bytes]:
+        state = _EngineState(self.model().state(), self._clock, self._stamped, self._up_to_date)
+        return self.parameters, self._model.fields, pack(state)
+
+    def __setstate__(self, stored: tuple[Parameters, Sequence[str] | None, bytes]) -> None:
+        parameters, fields, packed = stored
+        state = unpack(packed, _EngineState)
+        self._model = Model.restore(parameters, state.model, fields)
+        self._summariser = Summariser(parameters, state.model.dimensions)
+        self._summariser.follow(self._model.guide)
+        self._clock, self._stamped, self._up_to_date = state.clock, state.stamped, state.up_to_date

@@ -1,0 +1,195 @@
+"""The scikit-learn face of the engine."""
+
+from datetime import timedelta
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import validate_data
+
+from .arrays import Floats, Ints, Points
+from .checks import check_dimensions, row_faults
+from .engine import Engine
+from .errors import InputError
+from .micro_clusters import MicroClusters
+from .parameters import Metric, Parameters, Scale
+from .snapshot import Snapshot
+from .timestamps import duration_seconds, timestamp_seconds
+
+
+class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """Density clustering of a stream, in bounded memory, with nothing that must be tuned.
+
+    Parameters
+    ----------
+    eps : DBSCAN's neighbourhood radius, in the data's own units (metres for geo, one minus the cosine for
+        cosine). Without it, each cluster gets its own level of DBSCAN's hierarchy.
+    min_weight : With `eps`, the weight that makes a neighbourhood dense. Without, the weight of the
+        lightest cluster. By default it follows the weight in the bag.
+    half_life : Seconds, or a timedelta, after which a point counts half. None never forgets, and "auto" is
+        five minutes or longer on a slow stream.
+    metric : "euclidean", "cosine", or "geo" for latitude and longitude in degrees.
+    scale : "auto" evens out columns in different units, and "none" leaves them. With `eps` or `radius`,
+        columns are never scaled.
+    radius : A fixed micro-cluster radius. By default it follows the budget.
+    max_micro_clusters : The budget, which bounds memory and the time of a clustering pass.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> points = np.random.default_rng(0).normal(size=(2000, 2))
+    >>> points[1000:] += 20
+    >>> model = D3CAS().partial_fit(points)
+    >>> len(model.snapshot_.clusters)
+    2
+    >>> model.predict([[500, 500]])
+    array([-1])
+    """
+
+    _engine: Engine
+    _in_force: tuple[Any, ...]  # the parameters that the engine runs on
+
+    def __init__(
+        self,
+        eps: float | None = None,
+        min_weight: float | None = None,
+        half_life: float | timedelta | np.timedelta64 | Literal["auto"] | None = None,
+        metric: Metric = "euclidean",
+        scale: Scale = "auto",
+        radius: float | None = None,
+        max_micro_clusters: int | None = None,
+    ) -> None:
+        self.eps = eps
+        self.min_weight = min_weight
+        self.half_life = half_life
+        self.metric = metric
+        self.scale = scale
+        self.radius = radius
+        self.max_micro_clusters = max_micro_clusters
+
+    def fit(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None, timestamps: Any = None
+    ) -> Self:
+        """Forget everything, learn `X`, and put its cluster ids in `labels_`. `y` is ignored."""
+        points = self._learn(X, timestamps, sample_weight, afresh=True, min_samples=1)
+        self.labels_ = self.snapshot_.assign(points)[0]
+        return self
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        timestamps: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        y: object = None,
+    ) -> Self:
+        """Summarise a batch. Clustering waits for the next read, and bad input changes nothing.
+
+        `timestamps` are seconds or datetimes, one for each point or one for all. Without them, points are
+        timed on arrival, or at the stream's latest time if earlier batches had timestamps.
+        """
+        self._learn(X, timestamps, sample_weight, afresh=not self.__sklearn_is_fitted__(), min_samples=0)
+        return self
+
+    def predict(self, X: ArrayLike) -> Ints:
+        """Each point's cluster id, or -1 for noise."""
+        return self.snapshot_.assign(self._points(X))[0]
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """Each point's score. Lower is more anomalous."""
+        return self.snapshot_.assign(self._points(X))[1]
+
+    @property
+    def snapshot_(self) -> Snapshot:
+        """The clusters and noise now. Runs a clustering pass if points have arrived since the last."""
+        return self._fitted_engine().snapshot()
+
+    @property
+    def micro_clusters_(self) -> MicroClusters:
+        """A copy of the bag. Runs no clustering pass."""
+        return self._fitted_engine().model().micro_clusters
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_engine")
+
+    def _fitted_engine(self) -> Engine:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This D3CAS instance is not fitted yet. Call partial_fit or fit first.")
+        if self._given() != self._in_force:
+            self._engine.retune(self._parameters())
+            self._in_force = self._given()
+        return self._engine
+
+    def _given(self) -> tuple[Any, ...]:
+        half_life = duration_seconds(self.half_life)
+        return (
+            self.eps,
+            self.min_weight,
+            half_life,
+            self.metric,
+            self.scale,
+            self.radius,
+            self.max_micro_clusters,
+        )
+
+    def _parameters(self) -> Parameters:
+        return Parameters(*self._given())
+
+    def _learn(
+        self,
+        X: ArrayLike,
+        timestamps: Any,
+        sample_weight: ArrayLike | None,
+        *,
+        afresh: bool,
+        min_samples: int,
+    ) -> Points:
+        parameters = self._parameters() if afresh else self._fitted_engine().parameters
+        # A stand-in takes what validation learns, so that a failure leaves this estimator as it was.
+        learner = D3CAS(metric=self.metric) if afresh else self
+        points = learner._points(X, reset=afresh, min_samples=min_samples)
+        times = None if timestamps is None else timestamp_seconds(timestamps, len(points))
+        weights = (
+            None if sample_weight is None else _weights(sample_weight, len(points), afresh=min_samples > 0)
+        )
+        if afresh:
+            validate_data(self, X, skip_check_array=True)
+            self.n_features_in_ = points.shape[1]
+            names = getattr(self, "feature_names_in_", None)
+            self._engine = Engine(parameters, points.shape[1], None if names is None else list(names))
+            self._in_force = self._given()
+        self._engine.add(points, times, weights)
+        return points
+
+    def _points(self, X: ArrayLike, *, reset: bool = False, min_samples: int = 0) -> Points:
+        is_plain = type(X) is np.ndarray and X.dtype.char in "fd" and not hasattr(self, "feature_names_in_")
+        points: Any = X
+        if not reset and isinstance(X, list | tuple | np.ndarray) and np.shape(X[:1]) == (0,):
+            return np.zeros((0, self.n_features_in_))
+        # scikit-learn's validation costs more than a small batch does, so plain arrays skip it.
+        if reset or not (is_plain and points.shape[1:] == (self.n_features_in_,)):
+            points = validate_data(
+                self,
+                X,
+                reset=reset,
+                dtype=[np.float64, np.float32],
+                ensure_all_finite=False,
+                ensure_min_samples=min_samples,
+            )
+            check_dimensions(points.shape[1], self.metric)
+        for row, reason in row_faults(points, self.metric).items():
+            raise InputError(f"row {row} of X cannot be used: {reason}")
+        return points  # type: ignore[no-any-return]
+
+
+def _weights(sample_weight: ArrayLike, count: int, *, afresh: bool) -> Floats:
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.shape not in ((count,), ()):
+        raise InputError(f"sample_weight has shape {weights.shape}, but there are {count} points")
+    if not ((weights >= 0) & (weights <= 1e50)).all():
+        raise InputError("sample_weight must hold finite numbers that are not negative")
+    if afresh and not weights.any():
+        raise InputError("sample_weight must hold at least one weight that is not zero")
+    return np.broadcast_to(weights, count)

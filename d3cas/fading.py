@@ -1,0 +1,45 @@
+"""How fast the past is forgotten."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .arrays import Floats
+from .parameters import Parameters
+
+DEFAULT_HALF_LIFE = 300.0
+WANTED_WEIGHT = 5_000.0  # what the automatic half-life keeps in the bag of a slow stream
+SILENCES = 3  # how many of the longest gaps count as silence, not as the stream's pace
+
+
+def starting_half_life(parameters: Parameters) -> float | None:
+    return DEFAULT_HALF_LIFE if parameters.half_life == "auto" else parameters.half_life
+
+
+def fade_factor(age: Floats | float, half_life: float) -> Floats:
+    """The share of its weight that a point keeps after `age` seconds."""
+    return np.asarray(np.exp2(-np.clip(np.divide(age, half_life), 0, 1_000)))
+
+
+@dataclass
+class Pace:
+    """The times and weights of the newest few thousand points, which set the automatic half-life."""
+
+    times: Floats = field(default_factory=lambda: np.zeros(0))
+    weights: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def observe(self, times: Floats, weights: Floats) -> None:
+        times = np.concatenate([self.times, times])
+        weights = np.concatenate([self.weights, weights])
+        newest_first = np.argsort(-times, kind="stable")[: int(WANTED_WEIGHT)]
+        kept = newest_first[: np.searchsorted(np.cumsum(weights[newest_first]), WANTED_WEIGHT) + 1]
+        self.times, self.weights = times[kept], weights[kept]
+
+    def half_life(self) -> float:
+        """Five minutes, or as much longer as this pace needs to settle at the wanted weight."""
+        gaps = np.sort(-np.diff(self.times))
+        if len(gaps) <= SILENCES:
+            return DEFAULT_HALF_LIFE
+        seconds_a_point = float(gaps[:-SILENCES].sum() / self.weights.sum())
+        return max(DEFAULT_HALF_LIFE, WANTED_WEIGHT * math.log(2) * seconds_a_point)

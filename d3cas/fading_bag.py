@@ -1,0 +1,89 @@
+"""The model's memory: a bag whose weights fade as the clock moves."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .bag.bag import Bag, BagState
+from .fading import Pace, fade_factor, starting_half_life
+from .micro_clusters import MicroClusters
+from .parameters import Parameters
+from .summary import Guide
+
+NEGLIGIBLE = 2.0**-7  # of a point's weight: a lone point is dropped after seven half-lives
+MAX_WAITING_VALUES = 4_000_000
+
+
+@dataclass(frozen=True)
+class FadingState:
+    bag: BagState
+    now: float
+    half_life: float | None
+    pace: Pace
+    waiting: MicroClusters
+
+
+class FadingBag:
+    """Rows that are ahead of the clock wait for it, so a backlog gives what the live stream gave."""
+
+    def __init__(self, parameters: Parameters, dimensions: int, state: FadingState | None = None) -> None:
+        self.bag = Bag(parameters, dimensions, state.bag if state else None)
+        self.now = state.now if state else -math.inf
+        self.half_life = starting_half_life(parameters)
+        self._stretches = parameters.half_life == "auto"
+        if state and state.half_life and self._stretches:
+            self.half_life = state.half_life
+        self._pace = replace(state.pace) if state else Pace()
+        self._nothing = self.bag.rows[:0].copy()
+        self._waiting = [state.waiting if state else self._nothing]
+
+    @property
+    def waiting_weight(self) -> float:
+        return sum(float(rows.weight.sum()) for rows in self._waiting)
+
+    def state(self) -> FadingState:
+        waiting = MicroClusters.join(self._waiting)
+        return FadingState(self.bag.state(), self.now, self.half_life, replace(self._pace), waiting)
+
+    def add(self, rows: MicroClusters) -> None:
+        if self.half_life is None:
+            self.bag.add(rows)
+        elif len(rows):
+            self._waiting.append(rows)
+
+    def advance(self, now: float, point_weight: float) -> bool:
+        """Move the clock, fade, and take in the rows that are due. Says whether there were any."""
+        elapsed, self.now = now - self.now, max(self.now, now)
+        due = self._take_due()
+        if self.half_life is None:
+            self.bag.add(due)
+            return len(due) > 0
+        if self._stretches and len(due):
+            self._pace.observe(due.time, due.weight / point_weight)
+            self.half_life = self._pace.half_life()
+        negligible = NEGLIGIBLE * point_weight
+        if elapsed > 0:
+            self.bag.fade(float(fade_factor(elapsed, self.half_life)), negligible)
+        if len(due):
+            faded = due.faded(fade_factor(self.now - due.time, self.half_life))
+            self.bag.add(faded[faded.weight > negligible])
+        return len(due) > 0
+
+    def _take_due(self) -> MicroClusters:
+        horizon = self.now + Guide(self.half_life).span if self.now > -math.inf else math.inf
+        if sum(rows.mean.size + len(rows) for rows in self._waiting) > MAX_WAITING_VALUES:
+            # Memory stays bounded when the clock is stuck: the earlier half counts as of now.
+            horizon = max(horizon, float(np.median(np.concatenate([rows.time for rows in self._waiting]))))
+        due, waiting = [self._nothing], [self._nothing]
+        for rows in self._waiting:
+            is_due = rows.time <= horizon
+            if is_due.all():
+                due.append(rows)
+            elif is_due.any():
+                due.append(rows[is_due])
+                waiting.append(rows[~is_due])
+            else:
+                waiting.append(rows)
+        self._waiting = waiting if len(waiting) < 64 else [MicroClusters.join(waiting)]
+        return MicroClusters.join(due)

@@ -1,0 +1,100 @@
+"""A table of micro-clusters: what summaries, the bag and snapshots are made of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from .arrays import Floats, Ints, Mask
+from .metrics import METRICS
+from .parameters import Metric
+
+
+@dataclass(frozen=True, eq=False)
+class MicroClusters:
+    """One row for each group of nearby points. Rows merge exactly, wherever the data lies.
+
+    `mean` and `scatter` are (rows, width), over the metric's positions; `scatter` is the weighted sum of
+    squared deviations from the mean. The other columns are (rows,), and times are in seconds.
+    """
+
+    metric: Metric
+    weight: Floats
+    mean: Floats
+    scatter: Floats
+    first_seen: Floats
+    last_seen: Floats
+
+    def __post_init__(self) -> None:
+        # Kernels do not check bounds, so a table read from outside must be whole.
+        if not (
+            self.mean.ndim == 2
+            and self.mean.shape == self.scatter.shape
+            and self.weight.shape == self.first_seen.shape == self.last_seen.shape == self.mean.shape[:1]
+        ):
+            raise ValueError("the columns of the micro-clusters differ in shape")
+
+    @classmethod
+    def zeros(cls, metric: Metric, width: int, rows: int = 0) -> Self:
+        matrix = (rows, width)
+        return cls(metric, np.zeros(rows), np.zeros(matrix), np.zeros(matrix), np.zeros(rows), np.zeros(rows))
+
+    @classmethod
+    def join(cls, tables: Sequence[Self]) -> Self:
+        if len(tables) == 1:
+            return tables[0]
+        columns = zip(*(table.columns for table in tables), strict=True)
+        return cls(tables[0].metric, *map(np.concatenate, columns))
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    def __getitem__(self, rows: slice | Ints | Mask) -> Self:
+        return type(self)(self.metric, *(column[rows] for column in self.columns))
+
+    @property
+    def columns(self) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+        return self.weight, self.mean, self.scatter, self.first_seen, self.last_seen
+
+    @property
+    def width(self) -> int:
+        return int(self.mean.shape[1])
+
+    @property
+    def center(self) -> Floats:
+        """The centres in the user's units."""
+        return METRICS[self.metric].points(self.mean)
+
+    @property
+    def radius(self) -> Floats:
+        """Each row's root-mean-square distance from its centre, in the user's units."""
+        return METRICS[self.metric].distance(np.sqrt(self.scatter.sum(axis=1) / self.weight))
+
+    @property
+    def time(self) -> Floats:
+        """The one time that stands for a row of a summary, whose points all lie in a short span."""
+        return (self.first_seen + self.last_seen) / 2
+
+    def copy(self) -> Self:
+        return self[np.arange(len(self))]
+
+    def faded(self, factor: Floats | float) -> Self:
+        return replace(self, weight=self.weight * factor, scatter=self.scatter * np.reshape(factor, (-1, 1)))
+
+    def pooled(self, group: Ints | None = None) -> Self:
+        """One row for each group number, from 0 up without gaps; without groups, one row for all."""
+        if len(self) == 0:
+            return self
+        if group is None:
+            group = np.zeros(len(self), dtype=np.int64)
+        member = sparse.csr_array((np.ones(len(self)), (group, np.arange(len(self)))))
+        weight = member @ self.weight
+        # Sum offsets from one member, so that a large common offset costs no precision.
+        base = self.mean[member.indices[member.indptr[:-1]]]
+        mean = base + member @ ((self.mean - base[group]) * self.weight[:, None]) / weight[:, None]
+        scatter = member @ (self.scatter + (self.mean - mean[group]) ** 2 * self.weight[:, None])
+        first = np.minimum.reduceat(self.first_seen[member.indices], member.indptr[:-1])
+        last = np.maximum.reduceat(self.last_seen[member.indices], member.indptr[:-1])
+        return type(self)(self.metric, weight, mean, scatter, first, last)

@@ -1,0 +1,165 @@
+"""The offline phase: summaries in, snapshots out."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from .checks import check_dimensions
+from .density import automatic, dbscan
+from .density.regions import Regions
+from .describe import describe_clusters, describe_noise
+from .errors import InputError, StateError
+from .fading_bag import FadingBag, FadingState
+from .micro_clusters import MicroClusters
+from .notes import notes_on
+from .parameters import Parameters
+from .snapshot import Chosen, Snapshot
+from .summary import Guide, Summary
+from .tracking import track
+
+_NOTICEABLE_FADING = 1 / 64  # half-lives
+
+
+@dataclass(frozen=True)
+class ModelState:
+    """All that a model needs to carry on. The first three give the rest its meaning."""
+
+    dimensions: int
+    metric: str
+    scale: str
+    points_seen: int
+    weight_seen: float
+    memory: FadingState
+    snapshot: Snapshot
+
+
+class Model:
+    """Merges summaries into one fading bag, and clusters it on request."""
+
+    def __init__(self, parameters: Parameters, dimensions: int, fields: Sequence[str] | None = None) -> None:
+        check_dimensions(dimensions, parameters.metric)
+        self.parameters, self.dimensions, self.fields = parameters, dimensions, fields
+        self.points_seen = 0
+        self._weight_seen = 0.0
+        self._memory = FadingBag(parameters, dimensions)
+        self._changed = False
+        self.snapshot = self._take_snapshot(previous=None)
+
+    @classmethod
+    def restore(cls, parameters: Parameters, state: ModelState, fields: Sequence[str] | None = None) -> Self:
+        for name in ("metric", "scale"):
+            stored, given = getattr(state, name), getattr(parameters, name)
+            if stored != given:
+                raise StateError(f"the stored model was made with {name} {stored}, not {given}")
+        model = cls(parameters, state.dimensions, fields)
+        model.points_seen, model._weight_seen = state.points_seen, state.weight_seen
+        model._memory = FadingBag(parameters, state.dimensions, state.memory)
+        model.snapshot = state.snapshot
+        model._changed = state.points_seen > 0  # the parameters may be new
+        return model
+
+    def state(self) -> ModelState:
+        return ModelState(
+            dimensions=self.dimensions,
+            metric=self.parameters.metric,
+            scale=self.parameters.scale,
+            points_seen=self.points_seen,
+            weight_seen=self._weight_seen,
+            memory=self._memory.state(),
+            snapshot=self.snapshot,
+        )
+
+    @property
+    def now(self) -> float:
+        """The clock, in seconds; minus infinity until it is first advanced."""
+        return self._memory.now
+
+    @property
+    def micro_clusters(self) -> MicroClusters:
+        return self._memory.bag.rows.copy()
+
+    @property
+    def guide(self) -> Guide:
+        bag = self._memory.bag
+        # A scale is worth following once it rests on a fair number of distinct points.
+        return Guide(self._memory.half_life, bag.frame.scale.tolist() if len(bag) >= 256 else None)
+
+    @property
+    def needs_clustering(self) -> bool:
+        """False while nothing has arrived and fading has not yet changed the picture."""
+        half_life, as_of = self._memory.half_life, self.snapshot.as_of
+        if self._changed or half_life is None or as_of is None or len(self.snapshot.micro_clusters) == 0:
+            return self._changed
+        return self.now - as_of >= _NOTICEABLE_FADING * half_life
+
+    def merge(self, summary: Summary) -> None:
+        """Take a summary. Call `advance` afterwards: with a half-life, rows wait for the clock."""
+        rows, own = summary.micro_clusters, self.snapshot.micro_clusters
+        if (rows.metric, rows.width) != (own.metric, own.width):
+            raise InputError(
+                f"a summary has {rows.width} {rows.metric} coordinates, "
+                f"but the model has {own.width} {own.metric} ones"
+            )
+        self.points_seen += summary.points
+        self._weight_seen += float(rows.weight.sum())
+        self._memory.add(rows)
+        self._changed |= summary.points > 0 or len(rows) > 0
+
+    def advance(self, now: float) -> None:
+        """Move the clock to `now`, if that is forward, and fade."""
+        self._changed |= self._memory.advance(now, self._point_weight)
+
+    def cluster(self) -> Snapshot:
+        self.advance(self.now)
+        self._memory.bag.refit()
+        self.snapshot, self._changed = self._take_snapshot(self.snapshot), False
+        return self.snapshot
+
+    @property
+    def _point_weight(self) -> float:
+        """What one point weighs: 1, unless the user's weights are smaller."""
+        return min(1.0, self._weight_seen / max(self.points_seen, 1)) or 1.0
+
+    def _take_snapshot(self, previous: Snapshot | None) -> Snapshot:
+        bag, rows = self._memory.bag, self.micro_clusters
+        as_of = self.now if self.now > -math.inf else None
+        chosen = self._choose(float(rows.weight.sum()))
+        regions = self._find_regions(rows, chosen.min_weight)
+        labels, events, next_id = (
+            track(previous, rows, regions.labels, as_of or 0.0) if previous else (regions.labels, [], 0)
+        )
+        snapshot = Snapshot(
+            version=previous.version + 1 if previous else 0,
+            as_of=as_of,
+            points_seen=self.points_seen,
+            clusters=describe_clusters(rows, labels),
+            noise=describe_noise(rows, labels, float(bag.evicted.weight.sum())),
+            parameters=chosen,
+            notes=[],
+            events=events,
+            micro_clusters=rows,
+            frame=bag.frame,
+            regions=replace(regions, labels=labels),
+            next_id=next_id,
+        )
+        return replace(snapshot, notes=notes_on(snapshot, self._weight_seen, self._memory.waiting_weight))
+
+    def _choose(self, total_weight: float) -> Chosen:
+        given, unit = self.parameters, self._point_weight
+        method = automatic if given.eps is None else dbscan
+        return Chosen(
+            mode="automatic" if given.eps is None else "eps",
+            metric=given.metric,
+            eps=given.eps,
+            min_weight=given.min_weight or unit * method.default_min_weight(total_weight / unit),
+            half_life=self._memory.half_life,
+            max_micro_clusters=self._memory.bag.budget,
+        )
+
+    def _find_regions(self, rows: MicroClusters, min_weight: float) -> Regions:
+        frame, unit = self._memory.bag.frame, self._point_weight
+        coordinates = frame.coordinates(rows.mean)
+        if self.parameters.eps is not None or len(rows) == 0:
+            return dbscan.dbscan(coordinates, rows.weight, min_weight)
+        return automatic.automatic(coordinates, frame.variance(rows), rows.weight / unit, min_weight / unit)

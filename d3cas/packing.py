@@ -1,0 +1,36 @@
+"""Dataclasses that hold NumPy arrays, to MessagePack and back. Unlike pickle, reading runs no code."""
+
+from typing import Any, TypeVar, get_args
+
+import msgspec
+import numpy as np
+
+from .errors import StateError
+
+Packed = TypeVar("Packed")
+
+
+def pack(value: object) -> bytes:
+    return msgspec.msgpack.encode(value, enc_hook=_pack_array)
+
+
+def unpack(data: bytes | memoryview, kind: type[Packed]) -> Packed:
+    try:
+        return msgspec.msgpack.decode(data, type=kind, dec_hook=_unpack_array)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
+        raise StateError(f"not a readable {kind.__name__}: {error}") from error
+
+
+def _pack_array(value: np.ndarray | np.generic) -> object:
+    if isinstance(value, np.generic):
+        return value.item()
+    array = np.ascontiguousarray(value, dtype=value.dtype.newbyteorder("<"))
+    return array.dtype.str, array.shape, array.reshape(-1).view(np.uint8).data
+
+
+def _unpack_array(annotation: Any, value: Any) -> np.ndarray:
+    stored, shape, data = value
+    expected = np.dtype(get_args(get_args(annotation)[-1])[0]).newbyteorder("<")
+    if stored != expected.str:
+        raise ValueError(f"expected an array of {expected.str}, got {stored!r}")
+    return np.frombuffer(data, dtype=expected).reshape(shape).copy()

@@ -1,0 +1,108 @@
+"""The result of one clustering pass. It never changes, so any number of readers can share it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from .arrays import Floats, Ints, Points
+from .bag.index import Frame, Index, build_index
+from .bag.queries import nearest
+from .density.regions import Regions
+from .metrics import METRICS
+from .micro_clusters import MicroClusters
+from .parameters import Metric
+
+_CHUNK_VALUES = 1 << 18
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """One cluster. Its id follows it as it moves and is never reused. Weights are faded."""
+
+    id: int
+    weight: float
+    center: list[float]
+    radius: float
+    micro_clusters: int
+    first_seen: float
+    last_seen: float
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The faded weight that is in no cluster, including what a full bag has evicted."""
+
+    weight: float
+    share: float
+    micro_clusters: int
+    evicted_weight: float
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The parameters in force, whether given or found."""
+
+    mode: Literal["automatic", "eps"]
+    metric: Metric
+    eps: float | None
+    min_weight: float
+    half_life: float | None
+    max_micro_clusters: int
+
+
+@dataclass(frozen=True)
+class Event:
+    """A change in the set of clusters."""
+
+    kind: Literal["birth", "death"]
+    cluster: int
+    time: float
+    weight: float
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    version: int
+    as_of: float | None
+    points_seen: int
+    clusters: list[Cluster]
+    noise: Noise
+    parameters: Chosen
+    notes: list[str]
+    events: list[Event]
+    micro_clusters: MicroClusters
+    frame: Frame
+    regions: Regions
+    next_id: int
+
+    @property
+    def labels(self) -> Ints:
+        """The cluster id of each micro-cluster, or -1."""
+        return self.regions.labels
+
+    def assign(self, points: Points) -> tuple[Ints, Floats]:
+        """Each point's cluster id, or -1, and its score, which is lower the more anomalous it is."""
+        metric = METRICS[self.parameters.metric]
+        labels, scores = np.full(len(points), -1), np.zeros(len(points))
+        size = max(1, _CHUNK_VALUES // self.micro_clusters.width)
+        for start in range(0, len(points), size):
+            part = slice(start, start + size)
+            labels[part], scores[part] = self.assign_positions(metric.positions(points[part]))
+        return labels, scores
+
+    def assign_positions(self, positions: Floats) -> tuple[Ints, Floats]:
+        if len(self.micro_clusters) == 0:
+            return np.full(len(positions), -1), np.zeros(len(positions))
+        index, rows = self._index
+        entries, squared = nearest(index, self.frame.coordinates(positions))
+        regions, rows = self.regions, rows[entries]
+        labels = np.where(squared <= regions.reach[rows], regions.labels[rows], -1)
+        return labels, -np.sqrt((regions.base[rows] + squared) / regions.unit[rows])
+
+    @cached_property
+    def _index(self) -> tuple[Index, Ints]:
+        rows = np.flatnonzero(np.isfinite(self.regions.bias))
+        coordinates = self.frame.coordinates(self.micro_clusters.mean[rows])
+        return build_index(coordinates, self.regions.bias[rows]), rows

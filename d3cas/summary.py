@@ -1,0 +1,43 @@
+"""What passes between a summariser and the model: summaries one way, a guide the other."""
+
+import math
+from dataclasses import dataclass
+
+from .fading import DEFAULT_HALF_LIFE
+from .micro_clusters import MicroClusters
+
+SPANS_PER_HALF_LIFE = 16  # fading a row by its middle time is then off by 2% at most
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Unfaded micro-clusters that stand for `points` points. Each row covers one short span of time."""
+
+    points: int
+    micro_clusters: MicroClusters
+
+    def split(self, max_bytes: int) -> list["Summary"]:
+        """Parts that each pack into `max_bytes` and can be merged alone. The first carries the count."""
+        rows = self.micro_clusters
+        size = max(1, (max_bytes - 512) // (8 * (3 + 2 * rows.width)))
+        return [
+            Summary(self.points if start == 0 else 0, rows[start : start + size])
+            for start in range(0, max(len(rows), 1), size)
+        ]
+
+
+@dataclass(frozen=True)
+class Guide:
+    """What the model has learnt that summarisers should follow. Without a scale they find their own."""
+
+    half_life: float | None
+    scale: list[float] | None = None
+
+    @property
+    def span(self) -> float:
+        """Seconds of event time that are short beside the half-life."""
+        return math.inf if self.half_life is None else self.half_life / SPANS_PER_HALF_LIFE
+
+    @property
+    def half_life_or_default(self) -> float:
+        return self.half_life or DEFAULT_HALF_LIFE
