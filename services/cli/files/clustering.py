@@ -48,7 +48,9 @@ def _learn(model: D3CAS, reader: PointReader, fades: bool) -> Faults:
         rows += len(points.rows)
         if points.usable.any():
             times = np.arange(points.start, rows, dtype=np.float64) if points.times is None else points.times
-            model.partial_fit(points.values[points.usable], timestamps=times[points.usable] if fades else None)
+            model.partial_fit(
+                points.values[points.usable], timestamps=times[points.usable] if fades else None
+            )
     if faults.count == rows:
         faults.report("could not be used")
         raise InputError("the file has no usable row")
@@ -89,7 +91,9 @@ def _label(snapshot: Snapshot, points: Points, sizes: Counter[int]) -> list[pa.S
 def _print_clusters(snapshot: Snapshot, sizes: Counter[int], features: list[str]) -> None:
     rows = sizes.total()
     shown = [printable(name) for name in features[:_FEATURES_SHOWN]]
-    columns = (Column(Text(name), justify="right", overflow="fold") for name in ("cluster", "rows", "share", *shown))
+    columns = (
+        Column(Text(name), justify="right", overflow="fold") for name in ("cluster", "rows", "share", *shown)
+    )
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
     clusters = sorted(snapshot.clusters, key=lambda cluster: -sizes[cluster.id])
     for cluster in clusters[:_CLUSTERS_SHOWN]:

@@ -4,9 +4,11 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
+from shlex import quote
 
 from d3cas.errors import InputError
 
+from ...common.tables.features import likely_time
 from .destinations import ApiDestination, KafkaDestination
 from .messages import MessageMaker, Messages, oldest_first
 from .reading import open_points
@@ -24,6 +26,8 @@ def produce_file(path: Path, settings: ProduceSettings) -> None:
             # In the file's order, a newest-first file would arrive late from its second row on.
             say(f"Sending the rows oldest first, by {reader.table.names[reader.time]}.")
             messages = oldest_first(messages)
+        elif name := likely_time(reader.table):
+            say(f"Sending the rows in the file's order. To send them oldest first, add --time {quote(name)}.")
         destination = (ApiDestination if settings.api else KafkaDestination)(settings, rejected)
         try:
             with closing(destination):
@@ -31,7 +35,8 @@ def produce_file(path: Path, settings: ProduceSettings) -> None:
                     destination.send(batch["row"].to_pylist(), batch["json"].cast("binary").to_pylist())
         finally:  # after a failure or Ctrl-C too, the user needs to know how far it got
             rejected.report("rejected")
-            say(f"{counted(destination.accepted, 'row')} accepted by {destination}, {rejected.count:,} rejected.")
+            accepted = counted(destination.accepted, "row")
+            say(f"{accepted} accepted by {destination}, {rejected.count:,} rejected.")
     if not destination.accepted:
         raise InputError("no row was accepted")
 

@@ -22,6 +22,9 @@ class FileSettings(RecordSettings):
     date_order: Literal["day-first", "month-first"] | None = Field(
         None, description="How to read 01/02/2024, if no other date settles it."
     )
+    time_unit: Literal["epoch", "spreadsheet-days"] | None = Field(
+        None, description="How to read a time such as 45352.5."
+    )
     decimal: Literal["point", "comma"] | None = Field(
         None, description="The decimal mark, if no number settles it."
     )

@@ -1,6 +1,7 @@
 """CSV and its relatives. CleverCSV finds the separator, and DuckDB splits the rows."""
 
 import csv
+from collections import deque
 from collections.abc import Iterator
 from functools import partial
 
@@ -41,11 +42,20 @@ def split_rows(source: Source, width: int, options: str) -> Iterator[Rows]:
         FROM read_csv({source.arguments}, {options}, auto_detect = false, header = false,
             columns = {dict.fromkeys(names, "VARCHAR")}, null_padding = true, strict_mode = false,
             parallel = false, buffer_size = 8000000)
-        WHERE CASE WHEN c0 > ' ' AND c0 NOT LIKE ' %' THEN true ELSE trim(concat({", ".join(names)})) <> '' END
+        WHERE CASE WHEN c0 >= '!' THEN true ELSE trim(concat({", ".join(names)})) <> '' END
     """
+    ends_in_many_lines = False
     for batch in source.query(sql, width):
+        ends_in_many_lines = any("\n" in cells[-1].as_py() for cells in batch.columns[:width])
         too_long = pc.indices_nonzero(batch.column(width)).to_pylist()
         yield Rows(batch.columns[:width], dict.fromkeys(too_long, f"it has more than {width} cells"))
+    if ends_in_many_lines and not _ends_with_closed_quote(source):
+        raise InputError("a quote is opened and never closed, which makes the rest of the file one cell")
+
+
+def _ends_with_closed_quote(source: Source) -> bool:
+    with source.open() as text:
+        return '"' in deque(filter(str.strip, text), maxlen=1)[0]
 
 
 def _separator(lines: list[str]) -> str:

@@ -32,9 +32,8 @@ def choose_features(table: Table, taken: Collection[int] = ()) -> tuple[list[int
             reasons[column] = guess
             kept.remove(column)
     if not kept:
-        raise InputError(
-            f"found no column of measurements: name some with --fields; the fields are: {', '.join(table.names)}"
-        )
+        names = ", ".join(table.names)
+        raise InputError(f"no column holds measurements: name some with --fields; the fields are: {names}")
     return kept, {column: reason for column, reason in reasons.items() if reason}
 
 
@@ -46,6 +45,17 @@ def numeric_columns(table: Table) -> list[int]:
     return [column for column in numeric if column not in table.categories]
 
 
+def likely_time(table: Table) -> str | None:
+    """The first column whose name says that it holds times."""
+    is_time = (name for name in table.names if name.lower() in _TIME_NAMES or _words(name) & _TIME_WORDS)
+    return next(is_time, None)
+
+
+def _words(name: str) -> set[str]:
+    """`createdAt` and `created_at` have the same words."""
+    return set(re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
+
+
 def _values(table: Table, column: int) -> Floats:
     cells = table.sample[column]
     values = to_numbers(cells, proven_mark(cells) or "point")
@@ -54,7 +64,7 @@ def _values(table: Table, column: int) -> Floats:
 
 def _plain_reason(table: Table, column: int, values: Floats) -> str | None:
     name = table.names[column].lower()
-    words = set(re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", table.names[column]).lower()))
+    words = _words(table.names[column])
     is_whole = bool(np.all(values == np.round(values)))
     if is_whole and (name in _ID_NAMES or words & _ID_WORDS):
         return "an id"
@@ -72,7 +82,7 @@ def _guessed_reason(table: Table, column: int, values: dict[int, Floats]) -> str
     own, rows = values[column], len(table.sample[column])
     if rows - len(own) > max(rows / 5, 3):
         return "often empty"
-    if len(own) >= 10 and np.all(np.abs(np.diff(own)) == 1) and abs(own[-1] - own[0]) == len(own) - 1:
+    if len(own) >= 10 and np.array_equal(own, round(own[0]) + np.arange(len(own))):
         return "a row number"
     is_last_unnamed = not table.has_header and column == len(table.names) - 1
     if is_last_unnamed and _looks_like_classes(own) and not all(map(_looks_like_classes, values.values())):

@@ -17,6 +17,7 @@ from .table import Cells, DecimalMark
 _MISSING = ["", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
 _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 _MINUS_SIGN = "\N{MINUS SIGN}"
+_LEDGER_NEGATIVE = r"^\(([0-9][0-9.,]*)\)$|^([0-9][0-9.,]*)-$"  # (1.5) and 1.5-
 
 
 def _pattern(decimal: str, thousands: str) -> str:
@@ -32,7 +33,7 @@ def kind_of(cell: str) -> Literal["number", "missing", "text"]:
     text = unicodedata.normalize("NFKC", cell).strip().replace(_MINUS_SIGN, "-")
     if text.lower() in _MISSING:
         return "missing"
-    return "number" if re.match(_ANY_NUMBER, text) else "text"
+    return "number" if re.match(f"{_ANY_NUMBER}|{_LEDGER_NEGATIVE}", text) else "text"
 
 
 def count_kinds(cells: Cells) -> tuple[int, int]:
@@ -83,4 +84,7 @@ def plain_numbers(cells: Cells, mark: DecimalMark) -> pa.StringArray:
 def _tidy(cells: Cells) -> Cells:
     if not pc.all(pc.string_is_ascii(cells)).as_py():
         cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), _MINUS_SIGN, "-")
-    return pc.ascii_trim_whitespace(cells)
+    cells = pc.ascii_trim_whitespace(cells)
+    if pc.ends_with(cells, ")").true_count or pc.ends_with(cells, "-").true_count:
+        cells = pc.replace_substring_regex(cells, _LEDGER_NEGATIVE, r"-\1\2")
+    return cells

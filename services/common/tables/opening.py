@@ -1,11 +1,13 @@
 """From a path or standard input to a table."""
 
 import csv
+import re
 import shutil
 import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,6 +20,7 @@ from .json_lines import read_json_lines
 from .table import Spelling, Table
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_JSON_LIST = re.compile(r"\[\s*($|[\[{\]]|-?[0-9.]+\s*,)")
 
 
 @contextmanager
@@ -35,10 +38,13 @@ def open_table(path: Path, spelling: Spelling) -> Iterator[Table]:
 
 
 def _read(source: Source, spelling: Spelling) -> Table:
-    first = next(filter(None, map(str.strip, source.lines(1000))), "")
-    if not first:
+    top = list(islice(filter(None, map(str.strip, source.lines(1000))), 3))
+    if not top:
         raise InputError("the file has no rows")
-    if first.startswith("{"):
+    first = top[0]
+    if _JSON_LIST.match(first):
+        raise InputError("the file holds a JSON list: write an object a line instead, as `jq -c '.[]'` does")
+    if first.startswith("{") or any(line.startswith('{"') for line in top):
         return read_json_lines(source)
     if first.lower().startswith("@relation") or (first.startswith("%") and _declares_relation(source)):
         return read_arff(source)

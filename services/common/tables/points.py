@@ -11,7 +11,7 @@ from d3cas.arrays import Floats
 from d3cas.checks import row_faults
 
 from .features import numeric_columns
-from .numbers import proven_mark, borrow_mark, to_numbers
+from .numbers import borrow_mark, proven_mark, to_numbers
 from .table import Cells, DecimalMark, Rows, Spelling, Table
 from .time_column import TimeColumn
 
@@ -42,7 +42,7 @@ class PointReader:
         self.table, self.features, self.time = table, features, time
         self._metric, self._decimal = metric, spelling.decimal
         self._marks = [self.decimal_mark(column) for column in features]
-        self._times = None if time is None else TimeColumn(table, time, spelling.date_order)
+        self._times = None if time is None else TimeColumn(table, time, spelling)
 
     def __iter__(self) -> Iterator[Points]:
         start = 0

@@ -25,6 +25,7 @@ class Spelling:
     header: Literal["yes", "no"] | None = None
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
+    time_unit: Literal["epoch", "spreadsheet-days"] | None = None
 
 
 @dataclass(frozen=True)

@@ -11,26 +11,34 @@ from d3cas.errors import InputError
 
 from ..times import AmbiguousDateError, DateOrder, epoch_seconds, parse_time, settle_date_order
 from .numbers import count_kinds, proven_mark, to_numbers
-from .table import Cells, Table
+from .table import Cells, Spelling, Table
 
 _COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{6})?$"
 _ISO_TYPES = (pa.timestamp("us", "UTC"), pa.timestamp("us"))
+_DAY_OF_1970 = 25569  # as spreadsheets count
+_LIKELY_DAYS = (36526, 54789)  # 2000 to 2050
 
 
 class TimeColumn:
-    def __init__(self, table: Table, column: int, order: DateOrder | None) -> None:
-        self._table, self._column, self._order = table, column, order
+    def __init__(self, table: Table, column: int, spelling: Spelling) -> None:
+        self._table, self._column, self._order = table, column, spelling.date_order
         sample = table.sample[column]
         numbers, missing = count_kinds(sample)
         # One 20240131 could be an epoch, but a column of them is dates.
         self._is_compact = 0 < numbers == pc.match_substring_regex(sample, _COMPACT_DATE).true_count
         self._is_epoch = not self._is_compact and 2 * numbers > len(sample) - missing
         self._mark = (proven_mark(sample) if self._is_epoch else None) or "point"
+        self._counts_days = spelling.time_unit == "spreadsheet-days"
+        if self._is_epoch and spelling.time_unit is None:
+            _refuse_day_numbers(table.names[column], to_numbers(sample, self._mark))
 
     def read(self, cells: Cells) -> Floats:
         """Epoch seconds, NaN where a cell is no time."""
         if self._is_epoch:
-            return epoch_seconds(to_numbers(cells, self._mark))
+            numbers = to_numbers(cells, self._mark)
+            return (
+                np.round((numbers - _DAY_OF_1970) * 86400, 3) if self._counts_days else epoch_seconds(numbers)
+            )
         if self._is_compact:
             cells = pc.replace_substring_regex(cells, r"^(\d{4})(\d\d)(\d\d)(\d{6})$", r"\1-\2-\3T\4")
             cells = pc.replace_substring_regex(cells, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
@@ -57,3 +65,12 @@ class TimeColumn:
             if orders := settle_date_order(rows.columns[self._column].unique().to_pylist()):
                 return orders.pop() if len(orders) == 1 else None
         return None
+
+
+def _refuse_day_numbers(name: str, numbers: Floats) -> None:
+    earliest, latest = np.nanmin(numbers), np.nanmax(numbers)
+    if _LIKELY_DAYS[0] <= earliest and latest <= _LIKELY_DAYS[1]:
+        raise InputError(
+            f"times such as {earliest:g}, in {name}, may be seconds or a spreadsheet's day numbers: "
+            "give --time-unit epoch or --time-unit spreadsheet-days"
+        )

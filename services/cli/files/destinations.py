@@ -1,0 +1,113 @@
+"""Where `produce` sends messages. Each destination counts what was accepted, and notes what was not."""
+
+import time
+
+import httpx
+import msgspec
+from confluent_kafka import KafkaError, KafkaException, Message
+
+from d3cas.errors import D3CASError
+
+from ...common.kafka import ensure_topics, make_producer, send
+from .report import Faults, say
+from .settings import ProduceSettings
+
+_PATIENCE_SECONDS = 30
+_BODY_BYTES = 4 << 20
+
+
+class KafkaDestination:
+    def __init__(self, settings: ProduceSettings, rejected: Faults) -> None:
+        _wait_for_topic(settings)
+        self.accepted = 0
+        self._topic, self._rejected = settings.topic("points"), rejected
+        self._failure: KafkaError | None = None
+        self._producer = make_producer(
+            settings, {"on_delivery": self._count, "message.timeout.ms": _PATIENCE_SECONDS * 1000}
+        )
+
+    def __str__(self) -> str:
+        return f"the topic {self._topic}"
+
+    def send(self, rows: list[int], messages: list[bytes]) -> None:
+        for row, message in zip(rows, messages, strict=True):
+            try:
+                send(self._producer, self._topic, message)
+            except KafkaException as error:
+                if error.args[0].code() == KafkaError.MSG_SIZE_TOO_LARGE:
+                    self._rejected.add({row: "it is larger than a Kafka message may be"})
+                else:
+                    self._failure = error.args[0]
+            self._check()
+        self._producer.poll(0)
+
+    def close(self) -> None:
+        self._producer.flush()
+        self._check()
+
+    def _count(self, error: KafkaError | None, _: Message) -> None:
+        self.accepted += error is None
+        self._failure = self._failure or error
+
+    def _check(self) -> None:
+        if self._failure is not None:
+            raise D3CASError(f"Kafka did not take every row: {self._failure.str()}")
+
+
+def _wait_for_topic(settings: ProduceSettings) -> None:
+    deadline, said = time.monotonic() + _PATIENCE_SECONDS, False
+    while missing := ensure_topics(settings, "points"):
+        if time.monotonic() > deadline:
+            raise D3CASError(f"gave up waiting for {missing}")
+        if not said:
+            say(f"Waiting for {missing}. To send to `d3cas up` instead, give --api http://127.0.0.1:8000.")
+            said = True
+        time.sleep(0.5)
+
+
+class _Reason(msgspec.Struct):
+    index: int
+    reason: str
+
+
+class _Receipt(msgspec.Struct):
+    accepted: int
+    rejected: int
+    reasons: list[_Reason]
+
+
+class ApiDestination:
+    """A failed request is not repeated: its rows may have been stored, and would count twice."""
+
+    def __init__(self, settings: ProduceSettings, rejected: Faults) -> None:
+        self.accepted = 0
+        self._rejected = rejected
+        url = httpx.URL(str(settings.api))
+        self._url = url.copy_with(path=url.path.rstrip("/").removesuffix("/v1/points") + "/v1/points")
+        self._client = httpx.Client(
+            headers={"content-type": "application/x-ndjson"}, timeout=4 * _PATIENCE_SECONDS
+        )
+
+    def __str__(self) -> str:
+        return f"the API at {self._url.netloc.decode()}"  # without a password that the URL may hold
+
+    def send(self, rows: list[int], messages: list[bytes]) -> None:
+        step = max(1, _BODY_BYTES // max(map(len, messages), default=1))
+        for start in range(0, len(messages), step):
+            receipt = self._post(b"\n".join(messages[start : start + step]))
+            self.accepted += receipt.accepted
+            self._rejected.add({rows[start + one.index]: one.reason for one in receipt.reasons})
+            self._rejected.count += receipt.rejected - len(receipt.reasons)
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _post(self, body: bytes) -> _Receipt:
+        try:
+            response = self._client.post(self._url, content=body)
+        except httpx.HTTPError as error:
+            raise D3CASError(f"no answer from {self}: {error}") from None
+        try:
+            return msgspec.json.decode(response.content, type=_Receipt)
+        except msgspec.DecodeError:
+            raise D3CASError(f"{self} answered {response.status_code}: {response.text[:300]}") from None
