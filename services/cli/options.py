@@ -65,9 +65,16 @@ def _kinds(field: FieldInfo) -> tuple[Any, ...]:
 def _help(field: FieldInfo) -> str:
     words = [field.description or ""]
     default = field.default.get_secret_value() if isinstance(field.default, SecretStr) else field.default
+    if isinstance(default, float):
+        default = f"{default:g}s" if _is_time(field) else f"{default:g}"
     if default is not None and not field.is_required():
-        words.append(f"Default: {default:g}." if isinstance(default, float) else f"Default: {default}.")
+        words.append(f"Default: {default}.")
     return " ".join(words)
+
+
+def _is_time(field: FieldInfo) -> bool:
+    """Lengths of time are the only numbers with a parser of their own."""
+    return float in _kinds(field) and any(isinstance(rule, BeforeValidator) for rule in field.metadata)
 
 
 def _choices(field: FieldInfo) -> tuple[str, ...]:
@@ -80,6 +87,6 @@ def _choices(field: FieldInfo) -> tuple[str, ...]:
 def _placeholder(field: FieldInfo) -> str:
     if choices := _choices(field):
         return "|".join(choices)
-    if any(isinstance(rule, BeforeValidator) for rule in field.metadata) and float in _kinds(field):
+    if _is_time(field):
         return "TIME"
     return next((text for kind, text in _PLACEHOLDERS.items() if kind in _kinds(field)), "TEXT")

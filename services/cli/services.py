@@ -36,7 +36,7 @@ class RawWorkerSettings(WorkerSettings):
 class DemoSettings(UpSettings):
     """`d3cas demo`"""
 
-    half_life: HalfLife = Field("5s", description=UpSettings.model_fields["half_life"].description)
+    half_life: HalfLife = Field(5.0, description=UpSettings.model_fields["half_life"].description)
     rate: int = Field(2000, gt=0, le=10_000_000, description="Points a second.")
     seed: int = Field(0, ge=0, description="Which stream to generate.")
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
@@ -45,8 +46,9 @@ class Batch:
         if len(filled) == 1:
             return cls(filled[0].points, filled[0].times, filled[0].source, rejected)
         times = [part.times for part in filled if part.times is not None]
+        points: list[Any] = [part.points for part in filled]  # float32 beside float64 widens
         joined = cls(
-            np.concatenate([part.points for part in filled]),
+            np.concatenate(points),
             np.concatenate(times) if times else None,
             np.concatenate([part.source for part in filled]),
             rejected,

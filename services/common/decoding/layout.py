@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from d3cas.parameters import Metric
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -11,7 +13,7 @@ class Layout:
     fields: tuple[str, ...] | None
     dimensions: int
     time: str | None = None
-    metric: str = "euclidean"
+    metric: Metric = "euclidean"
     # Bare floats do not say how wide they are, so they are read only when this does.
     raw: Literal["float32", "float64"] | None = None
 
