@@ -44,7 +44,7 @@ def parse_time(value: str | int | float, order: DateOrder | None = None) -> floa
 def epoch_seconds(numbers: npt.NDArray[np.float64]) -> npt.NDArray[np.float64]:
     """Convert epoch seconds, milliseconds, microseconds or nanoseconds; NaN where it is none of them."""
     units = np.searchsorted(_UNIT_LIMITS, np.abs(numbers), side="right")
-    return numbers / np.take(_UNITS_PER_SECOND, units)
+    return np.asarray(numbers / np.take(_UNITS_PER_SECOND, units))
 
 
 def settle_date_order(texts: Iterable[str]) -> set[DateOrder]:

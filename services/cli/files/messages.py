@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeAlias
 
 import duckdb
 import msgspec
@@ -20,7 +21,8 @@ from ...common.tables.table import Cells
 from .report import Faults
 from .settings import FileSettings
 
-Messages = pa.RecordBatch  # row: the index in the file; json: the message; and time, if a field holds it
+# Columns: row, the index in the file; json, the message; and time, if a field holds it.
+Messages: TypeAlias = pa.RecordBatch
 
 _JSON_NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?$"
 _CODE = r"^(0[0-9]+|\+[0-9]{7,})$"  # a postcode or a telephone number, whose first character matters

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import pyarrow as pa
 
@@ -12,7 +12,7 @@ from d3cas.errors import InputError
 
 from ..times import DateOrder
 
-Cells = pa.StringArray  # never null: a missing cell is ""
+Cells: TypeAlias = pa.StringArray  # never null: a missing cell is ""
 DecimalMark = Literal["point", "comma"]
 
 

@@ -44,10 +44,11 @@ class TimeColumn:
             cells = pc.replace_substring_regex(cells, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
         for iso_type in _ISO_TYPES:
             with suppress(pa.ArrowInvalid):
-                return np.asarray(cells.cast(iso_type).cast(pa.int64())) / 1e6
+                microseconds: Floats = np.asarray(cells.cast(iso_type).cast(pa.int64()), np.float64)
+                return microseconds / 1e6
         distinct = cells.dictionary_encode()
-        times = np.array([self._parse(text) for text in distinct.dictionary.to_pylist()])
-        return np.take(times, np.asarray(distinct.indices))
+        times = [self._parse(text) for text in distinct.dictionary.to_pylist()]
+        return np.asarray(pa.array(times).take(distinct.indices))
 
     def _parse(self, text: str) -> float:
         try:
