@@ -3,9 +3,15 @@
 import numpy as np
 
 from d3cas import D3CAS
+from d3cas.parameters import Metric
 
 # A small budget makes the bag merge and evict, and few and many dimensions take different paths.
-CASES = [("euclidean", 2, 1.0), ("euclidean", 64, 12.0), ("cosine", 64, 0.2), ("geo", 2, 100_000.0)]
+CASES: list[tuple[Metric, int, float]] = [
+    ("euclidean", 2, 1.0),
+    ("euclidean", 64, 12.0),
+    ("cosine", 64, 0.2),
+    ("geo", 2, 100_000.0),
+]
 BUDGET = 200
 
 
