@@ -3,12 +3,14 @@
 import logging
 
 from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from . import kafka, wire
 from .settings import KafkaSettings
 
 log = logging.getLogger(__name__)
+
+_LATEST = OffsetSpec.latest()  # type: ignore[no-untyped-call]
 
 
 class InputEnds:
@@ -22,9 +24,7 @@ class InputEnds:
         """None if Kafka did not answer for every partition."""
         self._admin.poll(0)  # hands over its log lines
         try:
-            request = {
-                partition: OffsetSpec.latest() for name in self._topics for partition in self._of(name)
-            }
+            request = {partition: _LATEST for name in self._topics for partition in self._of(name)}
             if not request:
                 return None
             answers = self._admin.list_offsets(

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
@@ -26,6 +27,24 @@ _TOPIC_CONFIGS: dict[Topic, dict[str, str]] = {
 }
 
 
+class _FewFailures(logging.Filter):
+    """While a broker is down, each client reports several failed connections a second."""
+
+    _next = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.getMessage().startswith("FAIL"):
+            return True
+        if time.monotonic() < self._next:
+            return False
+        self._next = time.monotonic() + 15
+        return True
+
+
+_client_log = logging.getLogger("kafka")
+_client_log.addFilter(_FewFailures())
+
+
 def client_config(settings: KafkaSettings) -> dict[str, Any]:
     """What every client shares."""
     return {
@@ -33,7 +52,7 @@ def client_config(settings: KafkaSettings) -> dict[str, Any]:
         "client.id": settings.name,
         "allow.auto.create.topics": False,
         "reconnect.backoff.max.ms": 2000,
-        "logger": logging.getLogger("kafka"),
+        "logger": _client_log,
         "log_level": 7 if settings.log_level == "debug" else 4,
     }
 

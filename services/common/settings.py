@@ -12,7 +12,7 @@ from d3cas.errors import InputError
 from .setting_types import Duration, HalfLife, KafkaName, Names, explain
 
 if TYPE_CHECKING:  # imported on use, so that `d3cas --help` loads no heavy library
-    from d3cas.parameters import Parameters
+    from d3cas.parameters import Metric, Parameters
 
     from .decoding import Layout
 
@@ -75,7 +75,7 @@ class RecordSettings(Settings):
         return (self.lat, self.lon) if self.lat and self.lon else self.fields
 
     @property
-    def distance(self) -> str:
+    def distance(self) -> "Metric":
         return self.metric or ("geo" if self.lat else "euclidean")
 
     def layout(self) -> "Layout":

@@ -1,6 +1,7 @@
 """One master's time in office: a round every interval, from taking the lease to losing it."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -107,23 +108,28 @@ class Term:
         self._clock.record(report.progress)
 
     def _finish_round(self, merged: int) -> None:
-        self._advance()
+        caught_up = self._advance()
         started = time.monotonic()
-        if (snapshot := self._master.cluster()) is not None:
+        # Until a backlog's clock has started, there is no time to fade its rows to.
+        untimed = self._master.model.now == -math.inf and self._master.model.guide.half_life is not None
+        snapshot = None if untimed and not caught_up else self._master.cluster()
+        if snapshot is not None:
             self._metrics.clustering.observe(time.monotonic() - started)
         if self._wait_for(self._try_commit):
             self._publish(snapshot, direct=bool(merged or self._lag or snapshot))
 
-    def _advance(self) -> None:
+    def _advance(self) -> bool:
+        """Move the clock, and say whether all of the input has been merged."""
         asked_at = time.time()
         if (ends := self._ends.fetch()) is None:
             log.warning("waiting for Kafka at %s: the clock stands still", self._settings.kafka)
-            return
+            return False
         # Not before the first point, which may come with an old Kafka timestamp.
         runs_on = not self._settings.time and self._master.model.points_seen > 0
         self._master.advance(self._clock.tick(ends, asked_at if runs_on else None))
         self._lag = self._clock.lag(ends)
         self._metrics.lag.set(self._lag)
+        return not self._lag
 
     def _try_commit(self) -> str | None:
         try:

@@ -27,13 +27,13 @@ def test_services_name_what_they_wait_for_and_stop_on_sigterm(deployment):
 
 
 def test_a_worker_may_start_first_and_restarts_lose_nothing(stack, deployment, request):
-    pipeline = Pipeline(stack, deployment.name, fields="x,y", half_life="never", partitions=2)
+    pipeline = Pipeline(stack, deployment.name, fields="x,y", half_life="never", eps=0.5, min_weight=10)
     request.addfinalizer(pipeline.close)
     deployment.env |= {f"D3CAS_{name.upper()}": value for name, value in pipeline.given.items()}
     points, _ = blobs(6000)
     port = free_port()
     worker = deployment.start("worker", "--metrics-port", port)  # it creates the topics
-    wait_until(lambda: "reading 2 partitions" in worker.log())
+    wait_until(lambda: "reading 12 partitions" in worker.log())
     pipeline.send(records(points[:3000]))
     wait_until(lambda: "d3cas_worker_points_total 3000.0" in get(port, "/metrics").text)
     assert get(port, "/readyz").status_code == 200
