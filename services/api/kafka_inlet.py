@@ -20,7 +20,9 @@ class KafkaInlet:
     def __init__(self, settings: KafkaSettings, layout: Layout) -> None:
         self._settings = settings
         self._layout = layout
-        self._producer = make_producer(settings, _PRODUCER | {"error_cb": self._on_error})
+        # `run` says what is missing; the client would say it again for every attempt to connect.
+        quiet = {} if settings.log_level == "debug" else {"log_level": 2}
+        self._producer = make_producer(settings, _PRODUCER | quiet | {"error_cb": self._on_error})
         self._in_doubt = True
         self.missing: str | None = f"Kafka at {settings.kafka}"
 

@@ -1,5 +1,7 @@
 """The answers of the HTTP API. The engine's dataclasses stand in them as they are."""
 
+from typing import Annotated
+
 from pydantic import BaseModel, Field
 
 from d3cas.snapshot import Chosen, Cluster, Noise
@@ -33,19 +35,22 @@ class Reason(BaseModel):
     reason: str
 
 
-class Rejections(BaseModel):
-    rejected: int = Field(description="How many points could not be used.")
-    reasons: list[Reason] = Field(description="Why, for the first 100 of them.")
+Rejected = Annotated[int, Field(description="How many points could not be used.")]
+Reasons = Annotated[list[Reason], Field(description="Why, for the first 100 of them.")]
 
 
-class Receipt(Rejections):
+class Receipt(BaseModel):
     accepted: int = Field(description="How many points are now stored durably.")
+    rejected: Rejected
+    reasons: Reasons
 
 
-class Prediction(Rejections):
+class Prediction(BaseModel):
     labels: list[int | None] = Field(description="Each point's cluster id: -1 is noise, null is rejected.")
     scores: list[float | None] = Field(description="Lower is more anomalous; null is rejected.")
     version: int
+    rejected: Rejected
+    reasons: Reasons
 
 
 class Status(Versioned):

@@ -1,5 +1,6 @@
 """The `d3cas` command. Each command imports its heavy libraries when it runs, so that help is quick."""
 
+import inspect
 import sys
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from d3cas.errors import D3CASError, InputError
 
 from .cluster import cluster
 from .generate import generate
+from .options import Command
 from .produce import produce
 from .services import api, demo, master, up, worker
 
@@ -21,8 +23,23 @@ app = typer.Typer(
     epilog="Start with `d3cas demo`. Any setting can also be a variable (--half-life is D3CAS_HALF_LIFE) "
     "or a key in the TOML file that --config names.",
 )
-for command in (demo, up, cluster, produce, generate, worker, master, api):
-    app.command()(command)
+_EXAMPLES: dict[Command, list[str]] = {
+    demo: ["d3cas demo --port 8080"],
+    up: [
+        "d3cas up --fields x,y",
+        """curl localhost:8000/v1/points -d '[{"x": 1.5, "y": 2}]'""",
+        "curl localhost:8000/v1/clusters",
+    ],
+    cluster: ["d3cas cluster points.csv --fields x,y > labelled.csv"],
+    produce: ["d3cas produce points.csv --api http://localhost:8000 --rate 200"],
+    generate: ["d3cas generate --kafka localhost:9092"],
+    worker: ["d3cas worker --kafka localhost:9092 --topics sensors --fields x,y"],
+    master: ["d3cas master --kafka localhost:9092 --redis redis://localhost --topics sensors --fields x,y"],
+    api: ["d3cas api --kafka localhost:9092 --redis redis://localhost --fields x,y"],
+}
+for command, lines in _EXAMPLES.items():
+    example = "\n  ".join(["\b\nExample:", *lines])  # \b keeps the lines from being rewrapped
+    app.command(help=f"{inspect.getdoc(command)}\n\n{example}")(command)
 
 
 def _print_version(asked: bool) -> None:

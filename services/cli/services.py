@@ -49,10 +49,6 @@ def demo(settings: DemoSettings) -> None:
     """Cluster a generated, drifting stream, and show the clusters.
 
     It is `d3cas up` with a stream of its own, and keeps nothing.
-
-    \b
-    Example:
-      d3cas demo --port 8080
     """
     stop = _begin(settings)
     from .demo import run
@@ -62,14 +58,7 @@ def demo(settings: DemoSettings) -> None:
 
 @with_settings(UpSettings)
 def up(settings: UpSettings) -> None:
-    """Run worker, master and API in one process, with no broker.
-
-    \b
-    Example:
-      d3cas up --fields x,y
-      curl localhost:8000/v1/points -d '[{"x": 1.5, "y": 2}]'
-      curl localhost:8000/v1/clusters
-    """
+    """Run worker, master and API in one process, with no broker."""
     stop = _begin(settings)
     from .up import run
 
@@ -78,12 +67,7 @@ def up(settings: UpSettings) -> None:
 
 @with_settings(RawWorkerSettings)
 def worker(settings: WorkerSettings) -> None:
-    """Summarise points from Kafka. Run as many as you need.
-
-    \b
-    Example:
-      d3cas worker --kafka localhost:9092 --topics sensors --fields x,y
-    """
+    """Summarise points from Kafka. Run as many as you need."""
     stop = _begin(settings)
     from ..online_worker import run
 
@@ -92,12 +76,7 @@ def worker(settings: WorkerSettings) -> None:
 
 @with_settings(MasterSettings)
 def master(settings: MasterSettings) -> None:
-    """Merge and cluster the workers' summaries, into Redis.
-
-    \b
-    Example:
-      d3cas master --kafka localhost:9092 --redis redis://localhost --fields x,y
-    """
+    """Merge and cluster the workers' summaries, into Redis."""
     stop = _begin(settings)
     from ..offline_master import run
 
@@ -106,12 +85,7 @@ def master(settings: MasterSettings) -> None:
 
 @with_settings(ApiSettings)
 def api(settings: ApiSettings) -> None:
-    """Serve HTTP: clusters from Redis, points into Kafka.
-
-    \b
-    Example:
-      d3cas api --kafka localhost:9092 --redis redis://localhost --fields x,y
-    """
+    """Serve HTTP: clusters from Redis, points into Kafka."""
     stop = _begin(settings)
     from ..api.service import run
 

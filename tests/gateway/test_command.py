@@ -14,7 +14,7 @@ from tests.gateway.serving import blobs, start_server, without_broker
 from tests.support import wait_until
 from tests.support.process import clean_env
 
-COMMANDS = ["demo", "up", "cluster", "produce", "worker", "master", "api"]
+COMMANDS = ["demo", "up", "cluster", "produce", "generate", "worker", "master", "api"]
 HEAVY = {"numpy", "numba", "sklearn", "scipy", "fastapi", "confluent_kafka", "redis", "duckdb", "pyarrow"}
 
 
@@ -39,7 +39,7 @@ def test_help_lists_the_commands_and_imports_no_heavy_library(run):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_commands_help_has_an_example(run, command):
-    assert re.search(rf"^ +(\$ )?d3cas {command} ", run(command, "--help").stdout, re.MULTILINE)
+    assert re.search(rf"^ +d3cas {command} ", run(command, "--help").stdout, re.MULTILINE)
 
 
 def test_version(run):
@@ -84,6 +84,7 @@ def test_the_api_starts_before_kafka_and_redis_and_says_what_it_waits_for(tmp_pa
         for answer in (client.get("/v1/clusters"), client.post("/v1/points", json=[[1, 2]])):
             assert (answer.status_code, answer.headers["retry-after"]) == (503, "2")
         assert process.stop() == 0
+        assert "ERROR" not in process.log()
 
 
 def test_the_demo_shows_clusters_keeps_nothing_and_stops_on_ctrl_c(tmp_path):
