@@ -32,14 +32,14 @@ _EXAMPLES: dict[Command, list[str]] = {
     ],
     cluster: ["d3cas cluster points.csv --fields x,y > labelled.csv"],
     produce: ["d3cas produce points.csv --api http://localhost:8000 --rate 200"],
-    generate: ["d3cas generate --kafka localhost:9092"],
+    generate: [],  # its docstring has them
     worker: ["d3cas worker --kafka localhost:9092 --topics sensors --fields x,y"],
     master: ["d3cas master --kafka localhost:9092 --redis redis://localhost --topics sensors --fields x,y"],
     api: ["d3cas api --kafka localhost:9092 --redis redis://localhost --fields x,y"],
 }
 for command, lines in _EXAMPLES.items():
     example = "\n  ".join(["\b\nExample:", *lines])  # \b keeps the lines from being rewrapped
-    app.command(help=f"{inspect.getdoc(command)}\n\n{example}")(command)
+    app.command(help=f"{inspect.getdoc(command)}\n\n{example}" if lines else None)(command)
 
 
 def _print_version(asked: bool) -> None:
