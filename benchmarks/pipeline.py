@@ -17,9 +17,8 @@ from scripts.local_stack import Stack
 from tests.support import free_port, wait_until
 from tests.support.deployment import Addresses, Deployment
 
-# The eps and min_weight that suit exact DBSCAN on each set.
+# The eps and min_weight given for each set.
 SHAPES = {"cluto-t7-10k": (10, 12), "cluto-t4-8k": (10, 20)}
-REQUEST_FIELDS = ("Longitude", "Latitude", "Created Date")
 
 
 def run(data, stack=None):
@@ -38,19 +37,26 @@ def _shapes(data, stack):
         for settings, env in ((f"eps {eps}, min_weight {min_weight}", given), ("defaults", {})):
             with _pipeline_fed(stack, records, {"D3CAS_FIELDS": "x,y"} | env) as api:
                 predicted = api.post("/v1/predict", json=records).json()["labels"]
-                yield _row(name, settings, records, api, round(adjusted_rand_score(labels, predicted), 3))
+                row = _row(name, settings, records, api, round(adjusted_rand_score(labels, predicted), 3))
+            yield row
 
 
 def _requests(data, stack):
     with (data / "geo" / "nyc_311.csv").open(encoding="utf-8", newline="") as file:
-        in_file_order = [{name: row[name] for name in REQUEST_FIELDS} for row in csv.DictReader(file)]
+        in_file_order = list(map(_request, csv.DictReader(file)))
     oldest_first = sorted(
         in_file_order, key=lambda row: datetime.strptime(row["Created Date"], "%m/%d/%Y %H:%M")
     )
     env = {"D3CAS_FIELDS": "Longitude,Latitude", "D3CAS_TIME": "Created Date"}
     for order, records in (("file order", in_file_order), ("oldest first", oldest_first)):
         with _pipeline_fed(stack, records, env) as api:
-            yield _row(f"311 requests, {order}", "defaults, own times", records, api, None)
+            row = _row(f"311 requests, {order}", "defaults, own times", records, api, None)
+        yield row
+
+
+def _request(row):
+    place = {name: float(row[name]) if row[name] else None for name in ("Longitude", "Latitude")}
+    return place | {"Created Date": row["Created Date"]}
 
 
 def _row(name, settings, records, api, ari):
