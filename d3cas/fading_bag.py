@@ -54,7 +54,9 @@ class FadingBag:
 
     def advance(self, now: float, point_weight: float) -> bool:
         """Move the clock, fade, and take in the rows that are due. Says whether there were any."""
-        elapsed, self.now = now - self.now, max(self.now, now)
+        # Rows that were taken in before the clock started count as of its start.
+        elapsed = now - self.now if self.now > -math.inf else 0.0
+        self.now = max(self.now, now)
         due = self._take_due()
         if self.half_life is None:
             self.bag.add(due)
