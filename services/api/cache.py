@@ -10,6 +10,7 @@ from d3cas.snapshot import Snapshot
 from ..common.decoding import Layout
 from ..common.lifecycle import wait_for
 from ..common.store import Status, Store, StoreUnavailableError
+from ..common.wire import Meaning
 from .view import View
 
 _POLL_SECONDS = 0.1
@@ -48,17 +49,22 @@ class SnapshotCache:
 
     def _read(self) -> None:
         status, version = self._store.status(), self._store.version()
+        self._check(status.meaning)
         if self.view is None or (version or 0) != self.view.snapshot.version:
-            self.view = View(self._checked(self._store.snapshot()), self._layout)
+            stored = self._store.snapshot() if status.meaning else None  # never one that is unchecked
+            self.view = View(stored or self._blank(), self._layout)
         self.status, self.has_master = status, self._store.has_writer()
 
-    def _checked(self, snapshot: Snapshot | None) -> Snapshot:
+    def _check(self, stored: Meaning | None) -> None:
+        """Under other features, predictions and named centres would be wrong and look right."""
+        if stored is None:
+            return
         layout = self._layout
-        if snapshot is None:
-            return Model(Parameters(metric=layout.metric), layout.dimensions, layout.fields).snapshot
-        if (
-            len(snapshot.micro_clusters)
-            and (found := snapshot.micro_clusters.center.shape[1]) != layout.dimensions
-        ):
-            raise StateError(f"it has {found} dimensions, but this API was started with {layout.dimensions}")
-        return snapshot
+        ours = Meaning(layout.fields, layout.dimensions, layout.metric, stored.scale, stored.time)
+        if differences := stored.differences(ours):
+            self.view = None
+            raise StateError(f"it was built with {differences}: give this API the same settings")
+
+    def _blank(self) -> Snapshot:
+        layout = self._layout
+        return Model(Parameters(metric=layout.metric), layout.dimensions, layout.fields).snapshot

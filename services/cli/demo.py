@@ -2,7 +2,7 @@
 
 import tempfile
 import threading
-import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ import numpy as np
 from rich.console import Console
 from rich.live import Live
 
-from d3cas.synthetic import drifting_stream
+from d3cas.arrays import Floats
 
 from ..api.inlet import InletUnavailableError
 from ..common.decoding import Batch
@@ -19,24 +19,22 @@ from ..common.settings import UpSettings
 from . import up
 from .picture import Picture, headline
 
-_STEP_SECONDS = 0.1
+Source = Callable[[threading.Event], Iterator[Floats]]
+
+_FRAME_SECONDS = 0.2
 _LINE_SECONDS = 2.0
 _RECORD = {"fields": ("x", "y"), "dimensions": None, "lat": None, "lon": None, "time": None, "metric": None}
 
 
-def run(settings: UpSettings, rate: int, seed: int, stop: threading.Event) -> None:
+def run(settings: UpSettings, source: Source, stop: threading.Event) -> None:
     with tempfile.TemporaryDirectory(prefix="d3cas-demo-") as folder:
         own = settings.model_copy(update=_RECORD | {"state_dir": Path(folder)})
-        up.run(own, stop, partial(_feed, rate, seed), _show)
+        up.run(own, stop, partial(_feed, source), _show)
 
 
-def _feed(rate: int, seed: int, running: up.Running, stop: threading.Event) -> None:
-    stream, started, sent = drifting_stream(seed), time.monotonic(), 0
-    while not stop.wait(_STEP_SECONDS):
-        seconds = time.monotonic() - started
-        due = int(seconds * rate)
-        count, sent = min(due - sent, rate), due  # after a pause, skip ahead rather than catch up
-        batch = Batch(stream.sample(count, seconds), None, np.arange(count), [])
+def _feed(source: Source, running: up.Running, stop: threading.Event) -> None:
+    for points in source(stop):
+        batch = Batch(points, None, np.arange(len(points)), [])
         with suppress(InletUnavailableError):
             for stored in running.engine.submit(batch):
                 stored.result()
@@ -51,5 +49,5 @@ def _show(running: up.Running, stop: threading.Event) -> None:
         return
     picture = Picture()
     with Live(console=console, auto_refresh=False) as live:
-        while not stop.wait(2 * _STEP_SECONDS):
+        while not stop.wait(_FRAME_SECONDS):
             live.update(picture.draw(running.cache.current().snapshot, *console.size), refresh=True)

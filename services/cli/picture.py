@@ -13,6 +13,8 @@ _TABLE_WIDTH = 34
 
 
 def headline(snapshot: Snapshot) -> str:
+    if not snapshot.points_seen:
+        return "Waiting for the first snapshot. The first start compiles the kernels; later starts are quick."
     count = len(snapshot.clusters)
     clusters = "1 cluster" if count == 1 else f"{count} clusters"
     return f"{snapshot.points_seen:,} points, {clusters}, noise weight {snapshot.noise.weight:,.0f}"
@@ -26,7 +28,7 @@ class Picture:
 
     def draw(self, snapshot: Snapshot, width: int, height: int) -> RenderableType:
         if not len(snapshot.micro_clusters):
-            return Text("Waiting for the first snapshot. The first start also compiles the kernels.")
+            return Text(headline(snapshot))
         columns, rows = min(max(width - _TABLE_WIDTH - 6, 10), 72), min(max(height - 9, 5), 28)
         sides = Table.grid(padding=(0, 1))
         sides.add_row(Panel(self._plot(snapshot, columns, rows), expand=False), _table(snapshot, rows))

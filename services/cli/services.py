@@ -1,8 +1,7 @@
 """The commands that run until they are stopped."""
 
-import dataclasses
 import threading
-from typing import TYPE_CHECKING, Literal
+from functools import partial
 
 from pydantic import Field
 
@@ -16,29 +15,14 @@ from ..common.settings import (
     UpSettings,
     WorkerSettings,
 )
+from .generate import StreamSettings, live_points
 from .options import with_settings
 
-if TYPE_CHECKING:
-    from ..common.decoding import Layout
 
-
-class RawWorkerSettings(WorkerSettings):
-    """`d3cas worker`, the one command that may meet bare floats."""
-
-    raw: Literal["float32", "float64"] | None = Field(
-        None, description="Read messages as rows of bare little-endian floats, and not as text."
-    )
-
-    def layout(self) -> "Layout":
-        return dataclasses.replace(super().layout(), raw=self.raw)
-
-
-class DemoSettings(UpSettings):
+class DemoSettings(StreamSettings, UpSettings):
     """`d3cas demo`"""
 
     half_life: HalfLife = Field(5.0, description=UpSettings.model_fields["half_life"].description)
-    rate: int = Field(2000, gt=0, le=10_000_000, description="Points a second.")
-    seed: int = Field(0, ge=0, description="Which stream to generate.")
 
 
 _FIXED_IN_DEMO = {"state_dir", *RecordSettings.model_fields} - Settings.model_fields.keys()
@@ -53,7 +37,7 @@ def demo(settings: DemoSettings) -> None:
     stop = _begin(settings)
     from .demo import run
 
-    run(settings, settings.rate, settings.seed, stop)
+    run(settings, partial(live_points, settings), stop)
 
 
 @with_settings(UpSettings)
@@ -65,7 +49,7 @@ def up(settings: UpSettings) -> None:
     run(settings, stop)
 
 
-@with_settings(RawWorkerSettings)
+@with_settings(WorkerSettings)
 def worker(settings: WorkerSettings) -> None:
     """Summarise points from Kafka. Run as many as you need."""
     stop = _begin(settings)

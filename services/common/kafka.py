@@ -17,6 +17,9 @@ log = logging.getLogger(__name__)
 MAX_MESSAGE_BYTES = 900_000  # Kafka's default limit is 1 MB before compression, keys and headers included
 POLL_SECONDS = 0.1  # signals wait for a poll to end
 REQUEST_SECONDS = 2.0
+# Internal messages must stay in order, even in a topic that was made with more partitions than one.
+ORDERED_PARTITION = 0
+ANY_PARTITION = -1
 
 _TOPIC_CONFIGS: dict[Topic, dict[str, str]] = {
     "points": {},

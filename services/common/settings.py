@@ -1,6 +1,7 @@
 """Every setting, defined once: a flag, a `D3CAS_*` variable or a TOML key, in that order of precedence."""
 
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -53,6 +54,9 @@ class RecordSettings(Settings):
     time: str | None = Field(
         None, description="The field that holds a record's time. Default: when it was sent."
     )
+    date_order: Literal["day-first", "month-first"] | None = Field(
+        None, description="How to read a date such as 01/02/2024."
+    )
     metric: Literal["euclidean", "cosine", "geo"] | None = Field(
         None, description="The distance. Default: geo with --lat and --lon, else euclidean."
     )
@@ -93,7 +97,7 @@ class RecordSettings(Settings):
             raise InputError(f"points may have up to {MAX_DIMENSIONS} dimensions, not {dimensions}")
         if self.distance == "geo" and dimensions != 2:
             raise InputError(f"the geo metric takes a latitude and a longitude, not {dimensions} features")
-        return Layout(fields=self.features, dimensions=dimensions, time=self.time, metric=self.distance)
+        return Layout(self.features, dimensions, self.time, self.distance, date_order=self.date_order)
 
 
 class ModelSettings(RecordSettings):
@@ -196,6 +200,13 @@ class MonitorSettings(HostSettings):
 
 class WorkerSettings(MonitorSettings, GroupSettings, EngineSettings):
     """`d3cas worker`"""
+
+    raw: Literal["float32", "float64"] | None = Field(
+        None, description="Also read messages that are rows of bare little-endian floats."
+    )
+
+    def layout(self) -> "Layout":
+        return replace(super().layout(), raw=self.raw)
 
 
 class MasterSettings(MonitorSettings, RedisSettings, GroupSettings, EngineSettings):

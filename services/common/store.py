@@ -10,6 +10,8 @@ from d3cas.errors import D3CASError
 from d3cas.packing import unpack
 from d3cas.snapshot import Snapshot
 
+from .wire import Meaning
+
 Part = Literal["state", "snapshot", "status", "version"]
 
 
@@ -30,6 +32,7 @@ class Status(msgspec.Struct, frozen=True):
     clock: float | None = None  # the stream's time, in epoch seconds
     committed_at: float | None = None  # the wall clock
     lag: int = 0  # input offsets that have not reached the model
+    meaning: Meaning | None = None  # of the model; None before the first commit
 
 
 class Store(ABC):

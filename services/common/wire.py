@@ -51,6 +51,7 @@ class Progress(msgspec.Struct, frozen=True):
     offset: int  # the next to read
     time: float  # -inf until it has given a time that can be believed
     quiet: bool = False  # read to its end, with no usable point since the last report
+    stamps: tuple[float, ...] = ()  # the last few new times, so that a clock's witnesses outlive a worker
 
 
 class Report(msgspec.Struct, frozen=True):

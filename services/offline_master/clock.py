@@ -4,6 +4,9 @@ import math
 from collections.abc import Iterable, Mapping
 
 import msgspec
+import numpy as np
+
+from d3cas.clock import StreamClock
 
 from ..common.wire import Partition, Progress
 
@@ -16,14 +19,19 @@ class PartitionClock:
     """
 
     def __init__(self, progress: Iterable[Progress] = ()) -> None:
-        self.progress: dict[Partition, Progress] = {}
+        self.progress = {entry.partition: entry for entry in progress}
+        self.slack = 0.0  # the seconds ahead that are always believed
         self._quiet: set[Partition] = set()
-        self.record(msgspec.structs.replace(entry, quiet=False) for entry in progress)
 
     def record(self, progress: Iterable[Progress]) -> None:
         for entry in progress:
-            time = max(entry.time, self._time(entry.partition))  # its new worker may know less
-            self.progress[entry.partition] = msgspec.structs.replace(entry, time=time)
+            # The partition's worker may be new, and know less than the earlier ones have told.
+            known = self.progress.get(entry.partition)
+            clock = StreamClock(self._time(entry.partition), np.array(known.stamps if known else ()))
+            clock.observe(np.array(entry.stamps), self.slack)
+            self.progress[entry.partition] = msgspec.structs.replace(
+                entry, time=max(entry.time, clock.time), stamps=tuple(clock.recent.tolist())
+            )
             (self._quiet.add if entry.quiet else self._quiet.discard)(entry.partition)
 
     def tick(self, ends: Mapping[Partition, int], wall_time: float | None) -> float:
@@ -37,11 +45,21 @@ class PartitionClock:
         self._quiet.clear()
         if busy:
             return min(map(self._time, busy))
-        newest = max(map(self._time, self.progress), default=-math.inf)
+        newest = self._newest()
         return newest if wall_time is None else max(newest, wall_time)
 
     def lag(self, ends: Mapping[Partition, int]) -> int:
         return sum(self._unread(ends).values())
+
+    def _newest(self) -> float:
+        """Partitions with too few stamps for a time of their own bear witness together, with the leader."""
+        entries = self.progress.values()
+        leader = max(entries, key=lambda entry: entry.time, default=None)
+        clock = StreamClock(leader.time if leader else -math.inf)
+        stamps = [stamp for entry in entries if entry.time == -math.inf for stamp in entry.stamps]
+        if stamps and leader:
+            clock.observe(np.sort([*stamps, *(leader.stamps if leader.time > -math.inf else ())]), self.slack)
+        return clock.time
 
     def _unread(self, ends: Mapping[Partition, int]) -> dict[Partition, int]:
         read = {partition: entry.offset for partition, entry in self.progress.items()}

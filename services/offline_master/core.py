@@ -104,6 +104,7 @@ class Master:
             clock=self.model.now if self.model.now > float("-inf") else None,
             committed_at=time.time(),
             lag=lag,
+            meaning=self.meaning,
         )
 
     def _packed_state(self) -> bytes:

@@ -56,7 +56,14 @@ class Publisher:
         self._producer.purge()
 
     def _send(self, topic: str, message: bytes) -> None:
-        kafka.send(self._producer, topic, message, key=self._settings.name, on_delivery=_log_refusal)
+        kafka.send(
+            self._producer,
+            topic,
+            message,
+            partition=kafka.ORDERED_PARTITION,
+            key=self._settings.name,
+            on_delivery=_log_refusal,
+        )
 
 
 def _log_refusal(error: KafkaError | None, message: Message) -> None:

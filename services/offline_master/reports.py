@@ -20,7 +20,9 @@ class ReportReader:
         self.reached_end = False
         self._consumer = kafka.make_consumer(settings, settings.worker_group, {"enable.partition.eof": True})
         start = OFFSET_BEGINNING if offset is None else offset
-        self._consumer.assign([TopicPartition(settings.topic("micro-clusters"), 0, start)])
+        self._consumer.assign(
+            [TopicPartition(settings.topic("micro-clusters"), kafka.ORDERED_PARTITION, start)]
+        )
 
     def read(self, timeout: float) -> list[wire.Report]:
         reports = []

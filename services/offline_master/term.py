@@ -80,6 +80,7 @@ class Term:
         return self._master.behind and not self._reader.reached_end
 
     def _merge_for(self, seconds: float) -> int:
+        self._clock.slack = self._master.model.guide.half_life_or_default
         deadline, merged = time.monotonic() + seconds, 0
         while (left := deadline - time.monotonic()) > 0 and not self._stop.is_set():
             self._monitor.beat(ready=True)

@@ -23,8 +23,10 @@ class DirectionsReader:
         """Read up to the master's last word, if it has spoken. Says what is missing, if anything."""
         topic = self._settings.topic("guide")
         with suppress(KafkaException):
-            low, high = self._consumer.get_watermark_offsets(TopicPartition(topic, 0), kafka.REQUEST_SECONDS)
-            self._consumer.assign([TopicPartition(topic, 0, max(low, high - 1))])
+            low, high = self._consumer.get_watermark_offsets(
+                TopicPartition(topic, kafka.ORDERED_PARTITION), kafka.REQUEST_SECONDS
+            )
+            self._consumer.assign([TopicPartition(topic, kafka.ORDERED_PARTITION, max(low, high - 1))])
             if high == low:
                 return None
             message = self._consumer.poll(kafka.REQUEST_SECONDS)

@@ -32,6 +32,12 @@ class Cursor:
     points: int = 0  # since the last flush
     at_end: bool = False
 
+    def progress(self, partition: wire.Partition) -> wire.Progress:
+        stamps = tuple(self.clock.recent[-self.points :].tolist()) if self.points else ()
+        return wire.Progress(
+            partition, self.offset, float(self.clock.time), self.at_end and not self.points, stamps
+        )
+
 
 @dataclass(frozen=True)
 class Flush:
@@ -93,8 +99,7 @@ class Intake:
         progress = []
         for partition, cursor in self.cursors.items():
             if cursor.offset != cursor.flushed:
-                quiet = cursor.at_end and not cursor.points
-                progress.append(wire.Progress(partition, cursor.offset, float(cursor.clock.time), quiet))
+                progress.append(cursor.progress(partition))
                 cursor.flushed, cursor.points = cursor.offset, 0
         flush = Flush(self.summariser.flush(), self._rejected, self._rejections, tuple(progress))
         self._rejections, self._rejected = [], 0

@@ -28,9 +28,9 @@ class Transactions:
         return wait_for(self._monitor.watching(self._try_open), self._stop)
 
     def commit(
-        self, messages: Iterable[tuple[str, bytes]], offsets: list[TopicPartition], group: object
+        self, messages: Iterable[tuple[str, int, bytes]], offsets: list[TopicPartition], group: object
     ) -> bool:
-        """Publish (topic, value) pairs and offsets together.
+        """Publish (topic, partition, value) messages and offsets together.
 
         After False, read again from the committed offsets: they tell whether it took effect after all.
         """
@@ -38,8 +38,8 @@ class Transactions:
             return False
         try:
             producer.begin_transaction()
-            for topic, value in messages:
-                kafka.send(producer, topic, value)
+            for topic, partition, value in messages:
+                kafka.send(producer, topic, value, partition=partition)
             self._retrying(
                 lambda: producer.send_offsets_to_transaction(offsets, group, kafka.REQUEST_SECONDS)
             )

@@ -117,8 +117,11 @@ class Worker:
         reports = wire.reports_of(
             self._meaning, flush.summary, flush.rejected, flush.progress, kafka.MAX_MESSAGE_BYTES
         )
-        messages = [(self._settings.topic("rejected"), record) for record in flush.rejections]
-        messages += [(self._settings.topic("micro-clusters"), wire.encode(report)) for report in reports]
+        topic = self._settings.topic
+        messages = [(topic("rejected"), kafka.ANY_PARTITION, record) for record in flush.rejections]
+        messages += [
+            (topic("micro-clusters"), kafka.ORDERED_PARTITION, wire.encode(report)) for report in reports
+        ]
         offsets = [TopicPartition(*entry.partition, entry.offset) for entry in flush.progress]
         if not self._transactions.commit(messages, offsets, self._consumer.consumer_group_metadata()):
             self._metrics.aborts.inc()

@@ -55,6 +55,7 @@ BAD = [
     (b"nan,2", "NaN"),
     (np.float32([1.5, 2]).tobytes(), "--raw"),
     (np.float64([1.5, 2]).tobytes(), "--raw"),
+    (b"[" + np.float64([1.5, 2]).tobytes()[1:], "--raw"),
     (arrow(x=[1.0]), "column named 'y'"),
     (arrow(x=[1.0], y=["2"]), "does not hold numbers"),
     (arrow(x=[1.0], y=[2.0])[:-20], "unreadable Arrow"),
@@ -162,8 +163,6 @@ def test_raw_floats_are_read_as_the_setting_says_whatever_they_look_like(raw):
 @pytest.mark.parametrize(
     "message",
     [
-        b'{"x":1.5,"y":22}',
-        b"[1.5,22]",
         b"1.5,22.5",
         b'{"x":NaN,"y":22}',
         b"one line of a log, 32 bytes long",
@@ -173,6 +172,28 @@ def test_raw_floats_are_read_as_the_setting_says_whatever_they_look_like(raw):
 def test_text_and_part_rows_are_not_read_as_raw_floats(message):
     batch = Decoder(Layout(("x", "y"), 2, raw="float32")).decode([message])
     assert (len(batch.points), len(batch.rejected)) == (0, 1)
+
+
+@pytest.mark.parametrize("message", [b'{"x":1.5,"y":22}', b"[1.5,22]", b"1.5,22"])
+def test_text_that_cannot_be_floats_is_still_read_beside_raw_floats(message):
+    batch = Decoder(Layout(("x", "y"), 2, raw="float32")).decode([message, np.float32([3, 4]).tobytes()])
+    assert batch.points.tolist() == [[1.5, 22], [3, 4]]
+
+
+@pytest.mark.parametrize(
+    ("order", "date"), [("month-first", "1/2/2024 12:00"), ("day-first", "2/1/2024 12:00")]
+)
+def test_the_date_order_settles_a_date_in_every_format(order, date):
+    messages = [
+        json.dumps({"x": 1, "y": 2, "t": date}).encode(),
+        f"1,2,{date}".encode(),
+        arrow(x=[1], y=[2], t=[date]),
+    ]
+    assert (
+        Decoder(Layout(("x", "y"), 2, "t", date_order=order)).decode(messages).times.tolist()
+        == [NOON + 86400] * 3
+    )
+    assert "--date-order" in Decoder(TIMED).decode(messages).rejected[0].reason
 
 
 def test_raw_times_need_float64():

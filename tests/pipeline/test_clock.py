@@ -35,3 +35,21 @@ def test_a_partition_keeps_its_time_when_it_moves_to_another_worker():
     clock = PartitionClock([Progress(A, 5, 100.0)])
     clock.record([Progress(A, 5, -inf)])
     assert clock.tick({A: 6}, None) == 100
+
+
+def test_a_partitions_witnesses_outlive_its_worker_and_its_master():
+    before = PartitionClock()
+    before.record([Progress(A, 5, 400.0, stamps=(0.0, 100.0, 200.0, 300.0, 400.0))])
+    clock = PartitionClock(before.progress.values())
+    clock.record([Progress(A, 6, -inf, stamps=(500.0,))])
+    assert clock.tick({A: 7}, None) == 500
+    clock.record([Progress(A, 7, -inf, stamps=(1e9,))])
+    assert clock.tick({A: 7}, None) == 500
+
+
+def test_partitions_with_few_points_each_give_a_time_together():
+    clock = PartitionClock()
+    clock.record(Progress(one, 2, -inf, stamps=(10.0 * one.number, 30.0 + one.number)) for one in (A, B, C))
+    assert clock.tick({A: 2, B: 2, C: 2}, None) == 32
+    clock.record([Progress(A, 3, -inf, stamps=(1e9,))])
+    assert clock.tick({A: 3, B: 2, C: 2}, None) == 32

@@ -1,4 +1,5 @@
 import httpx
+from confluent_kafka.admin import AdminClient, NewTopic
 
 from tests.pipeline.harness import Pipeline, blobs, records
 from tests.support import free_port, wait_until
@@ -60,3 +61,18 @@ def test_a_standby_takes_over_when_the_master_stops(pipeline, caplog):
     master.stop()
     pipeline.send(records(blobs(500)[0]))
     pipeline.settled(1000)
+
+
+def test_internal_topics_made_with_many_partitions_lose_nothing(stack, deployment, request):
+    pipeline = Pipeline(stack, deployment.name, fields="x,y", half_life="never", eps=0.5, partitions=2)
+    request.addfinalizer(pipeline.close)
+    admin = AdminClient({"bootstrap.servers": stack.kafka})
+    topics = [NewTopic(pipeline.settings.topic(kind), 16) for kind in ("micro-clusters", "guide")]
+    for creation in admin.create_topics(topics).values():
+        creation.result()
+    pipeline.create_topics()
+    pipeline.master(), pipeline.worker()
+    for sent in (100, 200):
+        pipeline.send(records(blobs(100)[0]))
+        pipeline.settled(sent)
+    assert pipeline.read("guide")

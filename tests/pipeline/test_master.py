@@ -7,9 +7,11 @@ import pytest
 
 from d3cas.errors import StateError
 from d3cas.summariser import Summariser
+from d3cas_services.api.cache import SnapshotCache
 from d3cas_services.common import wire
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.settings import ModelSettings
+from d3cas_services.common.store import StoreUnavailableError
 from d3cas_services.offline_master import Master, core
 from d3cas_services.offline_master.outputs import snapshot_messages
 from tests.pipeline.harness import CENTRES, blobs
@@ -37,6 +39,18 @@ def take_round(master, points, **options):
     snapshot = master.cluster()
     master.commit(**options)
     return snapshot
+
+
+@pytest.mark.parametrize(
+    "other", [{"fields": "y,x"}, {"fields": "a,b"}, {"fields": "x,y", "metric": "cosine"}]
+)
+def test_an_api_with_other_features_than_the_model_refuses_to_serve_it(store, other):
+    cache = SnapshotCache(store, ModelSettings.load(**other).layout())
+    assert cache.refresh() is None  # it started before the master
+    take_round(Master(SETTINGS, store), blobs(900)[0])
+    cache.refresh()
+    with pytest.raises(StoreUnavailableError, match="give this API the same settings"):
+        cache.current()
 
 
 def test_an_idle_master_writes_nothing(store):

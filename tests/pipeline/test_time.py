@@ -95,3 +95,16 @@ def test_one_wrong_timestamp_does_not_move_the_clock(make_pipeline):
     snapshot = pipeline.settled(3002)
     assert len(snapshot.clusters) == 3
     assert snapshot.as_of < START + 31
+
+
+def test_a_slow_stream_moves_the_clock_from_its_first_points_and_after_a_rebalance(make_pipeline):
+    pipeline = make_pipeline(**TIMED)
+    values = records(blobs(13)[0], START + 1200 * np.arange(13))
+    pipeline.send(values[:12])  # one for each partition
+    pipeline.master()
+    worker = pipeline.worker()
+    assert pipeline.settled(12).as_of == START + 1200 * 11
+    worker.stop()
+    pipeline.worker()
+    pipeline.send(values[12:])
+    assert pipeline.settled(13).as_of == START + 1200 * 12

@@ -19,9 +19,6 @@ class FileSettings(RecordSettings):
     """How a file is written, where it does not show that itself."""
 
     time: str | None = Field(None, description="The field that holds a row's time.")
-    date_order: Literal["day-first", "month-first"] | None = Field(
-        None, description="How to read 01/02/2024, if no other date settles it."
-    )
     time_unit: Literal["epoch", "spreadsheet-days"] | None = Field(
         None, description="How to read a time such as 45352.5."
     )

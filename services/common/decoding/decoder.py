@@ -4,6 +4,7 @@ import re
 from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,13 @@ from d3cas.errors import InputError
 from .batch import Batch, Rejection
 from .layout import Layout
 from .packed import is_arrow, read_arrow
-from .raw import check_raw, is_text, raw_row_size, read_raw
+from .raw import check_raw, is_surely_text, is_text, raw_row_size, read_raw
 from .records import RecordReader, Row
 
 Cells = Sequence[str]
 ReadRecord = Callable[[Any], Row]
 
+_NOT_TEXT = "the message is neither text nor Arrow; for bare floats, set --raw float32 or float64"
 _PLAIN_CSV = re.compile(rb"[-+\d.eE, \r\n]+")
 _REJECTED_NOTE = re.compile(rb"d3cas rejected (\d{1,7}): (.*)", re.DOTALL)
 
@@ -91,14 +93,20 @@ class Decoder:
                 elif note := _REJECTED_NOTE.fullmatch(value):
                     rejection = Rejection(index, note[2].decode(errors="replace"), int(note[1]))
                     parts.append(Batch.empty(self.layout, [rejection]))
-                elif raw_row_bytes:
+                elif raw_row_bytes and not is_surely_text(value, raw_row_bytes):
                     raw[index] = check_raw(value, self.layout, raw_row_bytes)
                 else:
                     records[self._text_format(value)].append(index)
             except InputError as error:
                 parts.append(Batch.empty(self.layout, [Rejection(index, str(error))]))
         for read, chosen in records.items():
-            parts.append(self._records.read(read, [values[index] for index in chosen], np.array(chosen)))
+            part = self._records.read(read, [values[index] for index in chosen], np.array(chosen))
+            # Floats can begin with a bracket, and a complaint about their JSON would mislead.
+            rejected = [
+                one if is_text(values[one.index] or b"") else Rejection(one.index, _NOT_TEXT)
+                for one in part.rejected
+            ]
+            parts.append(replace(part, rejected=rejected))
         return [*parts, read_raw(raw, self.layout)] if raw else parts
 
     def _text_format(self, value: bytes) -> ReadRecord:
@@ -106,9 +114,7 @@ class Decoder:
             return self._either_json
         if is_text(value):
             return self._records.csv_line
-        raise InputError(
-            "the message is neither text nor Arrow; for bare floats, set --raw float32 or float64"
-        )
+        raise InputError(_NOT_TEXT)
 
     def _checked(self, parts: list[Batch]) -> Batch:
         batch = Batch.join(self.layout, parts)

@@ -5,6 +5,8 @@ from typing import Literal
 
 from d3cas.parameters import Metric
 
+from ..times import DateOrder
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -16,6 +18,7 @@ class Layout:
     metric: Metric = "euclidean"
     # Bare floats do not say how wide they are, so they are read only when this does.
     raw: Literal["float32", "float64"] | None = None
+    date_order: DateOrder | None = None
 
     @property
     def time_column(self) -> int | None:

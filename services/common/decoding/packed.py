@@ -8,7 +8,7 @@ import pyarrow as pa
 from d3cas.arrays import Floats, Points
 from d3cas.errors import InputError
 
-from ..times import epoch_seconds
+from ..times import DateOrder, epoch_seconds
 from .layout import Layout
 from .stamps import read_times
 
@@ -35,7 +35,7 @@ def read_arrow(value: bytes, layout: Layout) -> tuple[Points, Floats | None]:
             raise InputError("the message goes on after its Arrow stream ends")
         table.validate(full=True)
         points = _points(table, layout)
-        return points, None if layout.time is None else _times(_column(table, layout.time))
+        return points, None if layout.time is None else _times(_column(table, layout.time), layout.date_order)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"unreadable Arrow message: {str(error)[:200]}") from None
 
@@ -110,12 +110,12 @@ def _floats(column: pa.Array | pa.ChunkedArray) -> Floats:
     return np.asarray(column.to_numpy(zero_copy_only=False))
 
 
-def _times(column: pa.ChunkedArray) -> Floats:
+def _times(column: pa.ChunkedArray, order: DateOrder | None) -> Floats:
     if pa.types.is_date(column.type):
         column = column.cast(pa.timestamp("ms"))
     if pa.types.is_timestamp(column.type):
         per_second = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[column.type.unit]
         return _floats(column.cast(pa.int64())) / per_second
     if column.type in (pa.string(), pa.large_string(), pa.string_view()):
-        return read_times([text or "" for text in column.to_pylist()])[0]
+        return read_times([text or "" for text in column.to_pylist()], order)[0]
     return epoch_seconds(_floats(column).astype(np.float64))

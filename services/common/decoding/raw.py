@@ -2,7 +2,6 @@
 
 import re
 
-import msgspec
 import numpy as np
 
 from d3cas.errors import InputError
@@ -12,7 +11,8 @@ from .batch import Batch
 from .layout import Layout
 
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-_SHORT_RECORD = re.compile(rb'[-+\d.eE,;"\s:TZ/]+|\s*\{\s*".*', re.DOTALL)
+_LINE_OF_NUMBERS = re.compile(rb'[-+\d.eE,;"\s:TZ/]+')
+_JSON_RECORD = re.compile(rb'\s*(\{\s*".*\}|\[[-+\d.eE,"\s:TZ/]+\])\s*', re.DOTALL)
 _NEVER_TEXT_BY_CHANCE = 32  # bytes
 
 
@@ -23,8 +23,8 @@ def raw_row_size(layout: Layout) -> int:
 
 def check_raw(value: bytes, layout: Layout, row_size: int) -> bytes:
     """Return the message if it can be read as floats."""
-    if is_text(value) and _is_no_accident(value):
-        raise InputError(f"the message is text, but --raw says that messages are {layout.raw}")
+    if _LINE_OF_NUMBERS.fullmatch(value):
+        raise InputError(f"the message could be a CSV line or --raw {layout.raw}: send it as JSON")
     if layout.time is not None and layout.raw == "float32":
         raise InputError("float32 is too coarse for a time: send float64 or Arrow")
     if len(value) % row_size:
@@ -53,12 +53,8 @@ def is_text(value: bytes) -> bool:
     return True
 
 
-def _is_no_accident(text: bytes) -> bool:
-    """A few floats can be printable by chance, but all but never JSON or a line of numbers."""
-    if len(text) >= _NEVER_TEXT_BY_CHANCE or _SHORT_RECORD.fullmatch(text):
-        return True
-    try:
-        msgspec.json.decode(text)
-    except msgspec.DecodeError:
-        return False
-    return True
+def is_surely_text(value: bytes, row_size: int) -> bool:
+    """A few floats can be printable by chance, but not many, and they do not spell JSON."""
+    return is_text(value) and bool(
+        len(value) % row_size or len(value) >= _NEVER_TEXT_BY_CHANCE or _JSON_RECORD.fullmatch(value)
+    )

@@ -83,7 +83,7 @@ class RecordReader:
         stamps = flat[self._layout.time_column :: width]
         if width > dimensions:
             del flat[dimensions::width]
-        times, faults = read_times(stamps) if self._timed else (None, {})
+        times, faults = read_times(stamps, self._layout.date_order) if self._timed else (None, {})
         points = np.fromiter(flat, np.float64, len(flat))
         return Batch(points.reshape(-1, dimensions), times, source, rejected).without(faults)
 
