@@ -14,6 +14,7 @@ from d3cas.summariser import Summariser
 from d3cas_services.common import kafka
 from d3cas_services.common.monitor import Monitor
 from d3cas_services.common.settings import WorkerSettings
+from d3cas_services.online_worker.pacing import rare_collections
 from d3cas_services.online_worker.worker import Worker
 from scripts.local_stack import Stack
 from tests.support import wait_until
@@ -32,6 +33,8 @@ def run(messages=2_000_000, kafka_address=None):
     _compile_kernels(settings, points)
     _bare_loop(settings, messages)  # so that neither reader meets a cold broker
     rates = {"bare consume loop": _bare_loop(settings, messages), "worker": _worker(settings, messages)}
+    with rare_collections():
+        rates["bare loop, with the worker's collector setting"] = _bare_loop(settings, messages)
     return [
         {
             "reader": reader,

@@ -1,8 +1,10 @@
 """How fast to read: the size of a batch, and which partitions must wait for the others."""
 
+import gc
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from confluent_kafka import Consumer, Message, TopicPartition
 
@@ -13,6 +15,17 @@ _BATCH_MESSAGES = 20_000
 _BATCH_BYTES = 16_000_000
 _LEAD_HALF_LIVES = 2
 _NUMBERS_AHEAD = 500_000  # what one partition may leave waiting in the master's memory
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """Keep Python's cycle collector from walking every batch of messages, which hold no cycles."""
+    usual = gc.get_threshold()
+    gc.set_threshold(5 * _BATCH_MESSAGES)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def batch_size(last: list[Message], numbers: int) -> int:

@@ -16,7 +16,7 @@ from ..common.settings import WorkerSettings
 from .directions import DirectionsReader
 from .intake import Intake
 from .metrics import Metrics
-from .pacing import Pacer, batch_size
+from .pacing import Pacer, batch_size, rare_collections
 from .start import set_start
 from .transactions import Transactions
 
@@ -47,7 +47,7 @@ class Worker:
 
     def serve(self) -> None:
         """Work until told to stop."""
-        with closing(self._consumer), closing(self._directions):
+        with closing(self._consumer), closing(self._directions), rare_collections():
             try:
                 if wait_for(self._monitor.watching(self._prepare), self._stop) and self._transactions.open():
                     self._work()
