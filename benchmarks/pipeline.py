@@ -44,8 +44,14 @@ def _shapes(data, stack):
 def _requests(data, stack):
     with (data / "geo" / "nyc_311.csv").open(encoding="utf-8", newline="") as file:
         in_file_order = list(map(_request, csv.DictReader(file)))
-    oldest_first = sorted(in_file_order, key=lambda record: record["Created Date"])
-    env = {"D3CAS_FIELDS": "Longitude,Latitude", "D3CAS_TIME": "Created Date"}
+    oldest_first = sorted(
+        in_file_order, key=lambda record: datetime.strptime(record["Created Date"], "%m/%d/%Y %H:%M")
+    )
+    env = {
+        "D3CAS_FIELDS": "Longitude,Latitude",
+        "D3CAS_TIME": "Created Date",
+        "D3CAS_DATE_ORDER": "month-first",
+    }
     for order, records in (("file order", in_file_order), ("oldest first", oldest_first)):
         with _pipeline_fed(stack, records, env) as api:
             row = _row(f"311 requests, {order}", "defaults, own times", records, api, None)
@@ -54,8 +60,7 @@ def _requests(data, stack):
 
 def _request(row):
     place = {name: float(row[name]) if row[name] else None for name in ("Longitude", "Latitude")}
-    # As ISO 8601, because one message cannot show whether 3/4/2025 is in March or in April.
-    return place | {"Created Date": datetime.strptime(row["Created Date"], "%m/%d/%Y %H:%M").isoformat()}
+    return place | {"Created Date": row["Created Date"]}
 
 
 def _row(name, settings, records, api, ari):
