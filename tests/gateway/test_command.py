@@ -7,8 +7,10 @@ from importlib.metadata import version
 
 import pytest
 from rich.console import Console
+from typer.testing import CliRunner
 
 from d3cas import D3CAS
+from d3cas_services.cli.main import app
 from d3cas_services.cli.picture import Picture
 from tests.gateway.serving import blobs, start_server, without_broker
 from tests.support import wait_until
@@ -38,8 +40,10 @@ def test_help_lists_the_commands_and_imports_no_heavy_library(run):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_each_commands_help_has_an_example(run, command):
-    assert re.search(rf"^ +d3cas {command} ", run(command, "--help").stdout, re.MULTILINE)
+def test_each_commands_help_has_an_example(command):
+    assert re.search(
+        rf"^ +d3cas {command} ", CliRunner().invoke(app, [command, "--help"]).stdout, re.MULTILINE
+    )
 
 
 def test_version(run):
