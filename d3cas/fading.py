@@ -19,7 +19,7 @@ def starting_half_life(parameters: Parameters) -> float | None:
 
 def fade_factor(age: Floats | float, half_life: float) -> Floats:
     """The share of its weight that a point keeps after `age` seconds."""
-    return np.asarray(np.exp2(-np.clip(np.divide(age, half_life), 0, 1_000)))
+    return np.asarray(np.exp2(-np.minimum(np.maximum(age, 0) / half_life, 500)))
 
 
 @dataclass

@@ -46,7 +46,11 @@ class FadingBag:
         waiting = MicroClusters.join(self._waiting)
         return FadingState(self.bag.state(), self.now, self.half_life, replace(self._pace), waiting)
 
-    def add(self, rows: MicroClusters) -> None:
+    def add(self, rows: MicroClusters, evicted: MicroClusters) -> None:
+        if len(evicted):
+            self.bag.count_evicted(
+                evicted.faded(fade_factor(self.now - evicted.time, self.half_life or math.inf))
+            )
         if self.half_life is None:
             self.bag.add(rows)
         elif len(rows):

@@ -80,6 +80,10 @@ class MicroClusters:
     def copy(self) -> Self:
         return self[np.arange(len(self))]
 
+    def sample(self, count: int) -> Self:
+        """`count` rows at even steps of weight, so that a heavy row may come several times."""
+        return self[even_steps(self.weight, count)]
+
     def faded(self, factor: Floats | float) -> Self:
         return replace(self, weight=self.weight * factor, scatter=self.scatter * np.reshape(factor, (-1, 1)))
 
@@ -98,3 +102,9 @@ class MicroClusters:
         first = np.minimum.reduceat(self.first_seen[member.indices], member.indptr[:-1])
         last = np.maximum.reduceat(self.last_seen[member.indices], member.indptr[:-1])
         return type(self)(self.metric, weight, mean, scatter, first, last)
+
+
+def even_steps(weight: Floats, count: int) -> Ints:
+    """The rows at `count` even steps of weight: a sample that needs no random numbers."""
+    cumulative = np.cumsum(weight)
+    return np.searchsorted(cumulative, (np.arange(count) + 0.5) / count * cumulative[-1])

@@ -7,6 +7,7 @@ from typing import Self
 
 from .checks import check_dimensions
 from .density import automatic, dbscan
+from .density.landscape import survey
 from .density.regions import Regions
 from .describe import describe_clusters, describe_noise
 from .errors import InputError, StateError
@@ -102,8 +103,8 @@ class Model:
                 f"but the model has {own.width} {own.metric} ones"
             )
         self.points_seen += summary.points
-        self._weight_seen += float(rows.weight.sum())
-        self._memory.add(rows)
+        self._weight_seen += float(rows.weight.sum() + summary.evicted.weight.sum())
+        self._memory.add(rows, summary.evicted)
         self._changed |= summary.points > 0 or len(rows) > 0
 
     def advance(self, now: float) -> None:
@@ -124,8 +125,7 @@ class Model:
     def _take_snapshot(self, previous: Snapshot | None) -> Snapshot:
         bag, rows = self._memory.bag, self.micro_clusters
         as_of = self.now if self.now > -math.inf else None
-        chosen = self._choose(float(rows.weight.sum()))
-        regions = self._find_regions(rows, chosen.min_weight)
+        regions, min_weight = self._find_regions(rows)
         labels, events, next_id = (
             track(previous, rows, regions.labels, as_of or 0.0) if previous else (regions.labels, [], 0)
         )
@@ -135,7 +135,7 @@ class Model:
             points_seen=self.points_seen,
             clusters=describe_clusters(rows, labels),
             noise=describe_noise(rows, labels, float(bag.evicted.weight.sum())),
-            parameters=chosen,
+            parameters=self._chosen(min_weight),
             notes=[],
             events=events,
             micro_clusters=rows,
@@ -145,21 +145,22 @@ class Model:
         )
         return replace(snapshot, notes=notes_on(snapshot, self._weight_seen, self._memory.waiting_weight))
 
-    def _choose(self, total_weight: float) -> Chosen:
-        given, unit = self.parameters, self._point_weight
-        method = automatic if given.eps is None else dbscan
+    def _find_regions(self, rows: MicroClusters) -> tuple[Regions, float]:
+        """The regions, and the minimum weight that they were found with."""
+        frame, unit, given = self._memory.bag.frame, self._point_weight, self.parameters.min_weight
+        if self.parameters.eps is not None or len(rows) < 2:
+            min_weight = given or unit * dbscan.default_min_weight(float(rows.weight.sum()) / unit)
+            return dbscan.dbscan(frame.coordinates(rows.mean), rows.weight, min_weight), min_weight
+        land = survey(rows.faded(1 / unit), frame)
+        min_weight = given or unit * automatic.default_min_weight(land)
+        return automatic.automatic(land, min_weight / unit), min_weight
+
+    def _chosen(self, min_weight: float) -> Chosen:
         return Chosen(
-            mode="automatic" if given.eps is None else "eps",
-            metric=given.metric,
-            eps=given.eps,
-            min_weight=given.min_weight or unit * method.default_min_weight(total_weight / unit),
+            mode="automatic" if self.parameters.eps is None else "eps",
+            metric=self.parameters.metric,
+            eps=self.parameters.eps,
+            min_weight=min_weight,
             half_life=self._memory.half_life,
             max_micro_clusters=self._memory.bag.budget,
         )
-
-    def _find_regions(self, rows: MicroClusters, min_weight: float) -> Regions:
-        frame, unit = self._memory.bag.frame, self._point_weight
-        coordinates = frame.coordinates(rows.mean)
-        if self.parameters.eps is not None or len(rows) == 0:
-            return dbscan.dbscan(coordinates, rows.weight, min_weight)
-        return automatic.automatic(coordinates, frame.variance(rows), rows.weight / unit, min_weight / unit)

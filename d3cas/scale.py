@@ -27,8 +27,7 @@ def column_scale(rows: MicroClusters, previous: Floats, *, one_unit: bool) -> Fl
 
 def _robust_spread(rows: MicroClusters) -> Floats:
     """Each column's standard deviation without its wildest 1%, or with them if nothing else varies."""
-    cumulative = np.cumsum(rows.weight)
-    sample = rows[np.searchsorted(cumulative, (np.arange(_SAMPLE) + 0.5) / _SAMPLE * cumulative[-1])]
+    sample = rows.sample(_SAMPLE)
     means = np.sort(sample.mean, axis=0)
     means = np.clip(means, means[_TRIMMED], means[-1 - _TRIMMED]) - means[_SAMPLE // 2]
     within = np.sort(sample.scatter / sample.weight[:, None], axis=0)[:-_TRIMMED]

@@ -63,7 +63,9 @@ class Summariser:
         self._drain()
         self._close_bag()
         nothing = MicroClusters.zeros(self._parameters.metric, self._width)
-        summary = Summary(self._points, MicroClusters.join(self._finished or [nothing]))
+        summary = Summary(
+            self._points, *(MicroClusters.join(rows or [nothing]) for rows in (self._finished, self._evicted))
+        )
         self._reset()
         return summary
 
@@ -71,6 +73,7 @@ class Summariser:
         self._points = self._buffered = 0
         self._buffer: list[tuple[Floats, Floats, Floats]] = []
         self._finished: list[MicroClusters] = []
+        self._evicted: list[MicroClusters] = []
         self._bag: Bag | None = None
         self._bag_span = (math.inf, -math.inf)
 
@@ -79,7 +82,7 @@ class Summariser:
             self._bag.add_points(positions, times, weights)
             return
         count = len(positions)
-        self._buffer.append((positions.copy(), np.resize(times, count), np.resize(weights, count)))
+        self._buffer.append((positions.copy(), np.full(count, times), np.full(count, weights)))
         self._buffered += count
         if self._buffered >= (self._budget if self.guide.half_life is None else self._chunk):
             self._drain()
@@ -122,8 +125,8 @@ class Summariser:
 
     def _close_bag(self) -> None:
         if self._bag is not None:
-            # What a summariser evicts, it passes on pooled, so that no weight goes missing.
-            self._finished += [self._bag.rows.copy(), self._bag.evicted]
+            self._finished.append(self._bag.rows.copy())
+            self._evicted.append(self._bag.evicted)
             self._bag = None
 
 

@@ -1,7 +1,7 @@
 """What passes between a summariser and the model: summaries one way, a guide the other."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .fading import DEFAULT_HALF_LIFE
 from .micro_clusters import MicroClusters
@@ -15,15 +15,17 @@ class Summary:
 
     points: int
     micro_clusters: MicroClusters
+    evicted: MicroClusters  # what a full bag dropped, pooled into a row for each span; it counts as noise
 
     def split(self, max_bytes: int) -> list["Summary"]:
         """Parts that each pack into `max_bytes` and can be merged alone. The first carries the count."""
-        rows = self.micro_clusters
+        rows, evicted = self.micro_clusters, self.evicted
         size = max(1, (max_bytes - 512) // (8 * (3 + 2 * rows.width)))
-        return [
-            Summary(self.points if start == 0 else 0, rows[start : start + size])
-            for start in range(0, max(len(rows), 1), size)
+        parts = [Summary(0, rows[start : start + size], rows[:0]) for start in range(0, len(rows), size)]
+        parts += [
+            Summary(0, rows[:0], evicted[start : start + size]) for start in range(0, len(evicted), size)
         ]
+        return [replace(parts[0], points=self.points), *parts[1:]] if parts else [self]
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from .index import (
     search_group,
     search_other_groups,
 )
+from .shortcuts import Shortcuts, cell_of, recall, remember
 
 FULL_BIAS = 2.0  # a full micro-cluster counts its variance this many times, so that rows prefer its peers
 NEWBORN_REACH = 1.0  # times the squared distance to its nearest neighbour
@@ -55,30 +56,26 @@ class Rules(NamedTuple):
 
 @hot_kernel
 def absorb(
-    slots: Slots, index: Index, count: int, rules: Rules, rows: Rows, start: int
+    slots: Slots, index: Index, shortcuts: Shortcuts, count: int, rules: Rules, rows: Rows, start: int
 ) -> tuple[int, int, float]:
-    """Absorb rows from `start` until they end or a rule says stop. Mutates `slots` and `index`.
+    """Absorb rows from `start` until they end or a rule says stop. Mutates its first three arguments.
 
     Returns the next row, the number of micro-clusters, and the weight absorbed.
     """
-    query, to_pivots, absorbed = slots.query, slots.to_pivots, 0.0
+    absorbed, on_grid = 0.0, len(shortcuts.table) > 0 and len(rows.scatter) == 0
     for row in range(start, len(rows.mean)):
-        weight = rows.weight[min(row, len(rows.weight) - 1)]
         _locate(slots, rows.mean, row)
-        spread = _variance(slots, rows, row) if len(rows.scatter) else 0.0
-        group = nearest_group(index, query, to_pivots)
-        find = search_group(index, group, query, NO_KEY << 32)
-        slot = found_entry(index, find)
-        if not found_distance(find) + spread < slots.accepts[slot]:
-            # Only now pay for an exact search: most rows are content with their nearest group.
-            find = search_other_groups(index, group, query, to_pivots, find)
-            slot, distance = found_entry(index, find), found_distance(find) + spread
-            if not (distance < slots.accepts[slot] or (distance == 0 and _is_copy(slots, slot, rows, row))):
-                if count >= rules.stop_count:
-                    return row, count, absorbed
-                slot, count = count, count + 1
-                insert(index, slot, group)
-                _open(slots, slot, rows, row, NEWBORN_REACH * distance)
+        cell = cell_of(shortcuts, slots.query) if on_grid else 0
+        slot = recall(shortcuts, cell) if on_grid else -1
+        if slot < 0 or slots.accepts[slot] == 0:
+            slot = _find_slot(slots, index, count, rules, rows, row)
+            if slot < 0:
+                return row, count, absorbed
+            if slot == count:
+                count += 1
+            elif on_grid and _variance(slots, slots.rows, slot) > shortcuts.least_variance:
+                remember(shortcuts, cell, slot)
+        weight = rows.weight[min(row, len(rows.weight) - 1)]
         _add(slots.rows, slot, rows, row, weight)
         if slots.rows.weight[slot] >= slots.moves_at[slot]:
             _place(slots, index, rules, slot)
@@ -86,6 +83,28 @@ def absorb(
         if absorbed >= rules.stop_weight:
             return row + 1, count, absorbed
     return len(rows.mean), count, absorbed
+
+
+@step
+def _find_slot(slots: Slots, index: Index, count: int, rules: Rules, rows: Rows, row: int) -> int:
+    """The slot that takes a located row. That is `count` if one had to be opened, and -1 if none may be."""
+    query, to_pivots = slots.query, slots.to_pivots
+    spread = _variance(slots, rows, row) if len(rows.scatter) else 0.0
+    group = nearest_group(index, query, to_pivots)
+    find = search_group(index, group, query, NO_KEY << 32)
+    slot = found_entry(index, find)
+    if found_distance(find) + spread < slots.accepts[slot]:
+        return slot
+    # Only now pay for an exact search: most rows are content with their nearest group.
+    find = search_other_groups(index, group, query, to_pivots, find)
+    slot, distance = found_entry(index, find), found_distance(find) + spread
+    if distance < slots.accepts[slot] or (distance == 0 and _is_copy(slots, slot, rows, row)):
+        return slot
+    if count >= rules.stop_count:
+        return -1
+    insert(index, count, group)
+    _open(slots, count, rows, row, NEWBORN_REACH * distance)
+    return count
 
 
 @hot_kernel

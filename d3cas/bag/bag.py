@@ -19,17 +19,14 @@ from ..parameters import Parameters
 from ..scale import column_scale
 from .absorb import Rows, Rules, Slots, absorb, place_all
 from .index import Frame, build_index
-from .merge import plan_merges
-from .queries import nearest_several
+from .merge import merge_closest
+from .shortcuts import Shortcuts, fresh_shortcuts
 
 ROOM = 0.25  # the share of the budget that a full bag frees
 FULL_SHARES = 3.0  # a micro-cluster is full at this many times an even share of the weight
-MERGE_BELOW_FULL = 0.8  # merging stops short of full, or the next row would undo it
 REVIEW_AFTER = 0.25  # new weight, as a share of the bag's, after which the rules are renewed
 RADIUS_SLACK = 1.3  # the squared radius, over the largest squared distance merged
 EPS_RADII = (1 / 16, 1 / 2)  # the radius as a share of eps: at first, and at most
-NEIGHBOURS = 6
-REACH = 0.5
 
 
 @dataclass(frozen=True)
@@ -46,6 +43,7 @@ class Bag:
     _indexed: int  # the count when the index was last built
     _slots: Slots
     _rules: Rules
+    _shortcuts: Shortcuts
     _until_review: float  # weight that may still be absorbed under these rules
 
     def __init__(self, parameters: Parameters, dimensions: int, state: BagState | None = None) -> None:
@@ -98,6 +96,9 @@ class Bag:
     def add(self, rows: MicroClusters) -> None:
         self._absorb(*rows.columns)
 
+    def count_evicted(self, rows: MicroClusters) -> None:
+        self.evicted = MicroClusters.join([self.evicted, rows]).pooled()
+
     def fade(self, factor: float, negligible: float) -> None:
         """Multiply every weight by `factor`, and drop what is then no heavier than `negligible`."""
         rows = self.rows
@@ -126,7 +127,9 @@ class Bag:
         start = 0
         while start < len(rows.mean):
             rules = self._rules._replace(stop_weight=self._until_review)
-            start, self._count, weight = absorb(self._slots, self._index, self._count, rules, rows, start)
+            start, self._count, weight = absorb(
+                self._slots, self._index, self._shortcuts, self._count, rules, rows, start
+            )
             self._until_review -= weight
             if self._until_review <= 0:
                 self._review(reindex=False)
@@ -153,6 +156,7 @@ class Bag:
             stop_weight=0.0,
         )
         place_all(self._slots, self._index, self._count, self._rules)
+        self._shortcuts = fresh_shortcuts(self.rows, self.frame)
 
     def _full_weight(self) -> float:
         return FULL_SHARES * float(self.rows.weight.sum()) / self.budget if self._adaptive else math.inf
@@ -186,29 +190,13 @@ class Bag:
 
     def _make_room(self) -> None:
         target = int((1 - ROOM) * self.budget)
-        enough = (target + self.budget) // 2
-        full_weight = MERGE_BELOW_FULL * self._full_weight()
-        self._merge_closest(target, full_weight)
-        while self._adaptive and self._count > enough:
-            full_weight *= 1.5
-            self._merge_closest(target, full_weight)
-        if self._count > enough:
+        limit = None if self._adaptive else self._radius_bounds[1] ** 2
+        rows, reach, largest = merge_closest(self.rows, self.frame, target, self._full_weight(), limit)
+        self._hold(rows, reach)
+        self._squared_radius = RADIUS_SLACK * largest
+        if self._count > (target + self.budget) // 2:
             self._squared_radius = self._radius_bounds[1] ** 2
             self._evict(self._count - target)
-
-    def _merge_closest(self, target: int, full_weight: float) -> None:
-        rows = self.rows
-        coordinates, variance = self.frame.coordinates(rows.mean), self.frame.variance(rows)
-        neighbours, distances = nearest_several(build_index(coordinates, variance), coordinates, NEIGHBOURS)
-        reach = REACH * distances[:, 2].astype(np.float64)
-        limit = self._radius_bounds[1] ** 2
-        home, largest = plan_merges(
-            coordinates, variance, rows.weight.copy(), neighbours, self._count - target, full_weight, limit
-        )
-        self._squared_radius = RADIUS_SLACK * largest
-        np.maximum.at(reach, home, reach.copy())
-        survivors, group = np.unique(home, return_inverse=True)
-        self._hold(rows.pooled(group), reach[survivors])
 
     def _evict(self, count: int) -> None:
         """Evict the lightest, oldest first. The newest are spared, so that a newborn has time to grow."""
@@ -216,7 +204,7 @@ class Bag:
         weight[-count:][weight[-count:] > weight.min()] = np.inf
         kept = np.ones(self._count, dtype=bool)
         kept[np.argsort(weight, kind="stable")[:count]] = False
-        self.evicted = MicroClusters.join([self.evicted, self.rows[~kept]]).pooled()
+        self.count_evicted(self.rows[~kept])
         self._keep(kept)
 
     def _keep(self, kept: Mask | Ints) -> None:

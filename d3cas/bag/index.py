@@ -30,6 +30,10 @@ class Frame:
     def coordinates(self, positions: Floats) -> Singles:
         return np.clip((positions - self.origin) / self.scale, -FAR, FAR).astype(np.float32)
 
+    def variances(self, rows: MicroClusters) -> Singles:
+        """For each row and axis."""
+        return np.minimum(rows.scatter / rows.weight[:, None] / self.scale**2, FAR**2).astype(np.float32)
+
     def variance(self, rows: MicroClusters) -> Singles:
         total = np.einsum("ij,j->i", rows.scatter, self.scale**-2.0) / rows.weight
         return np.asarray(np.minimum(total, FAR**2), dtype=np.float32)

@@ -6,21 +6,65 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Singles
 from ..compiled import kernel, step
+from ..micro_clusters import MicroClusters
+from .index import Frame, build_index
+from .queries import nearest_several
+
+NEIGHBOURS = 6
+BELOW_FULL = 0.8  # merging stops short of the full weight, or the next row would undo it
+STRANGER = 4.0  # a row does not merge with one this many times further, squared, than its neighbours
+REACH = 0.5  # times the squared distance to the second neighbour
+
+
+def merge_closest(
+    rows: MicroClusters, frame: Frame, target: int, full_weight: float, squared_limit: float | None
+) -> tuple[MicroClusters, Floats, float]:
+    """Merge towards `target` rows. With a limit it may fall short; without, it gets at least half way.
+
+    Returns the rows, each one's reach, and the largest mean squared distance that was merged.
+    """
+    enough, leniency, largest = (target + len(rows)) // 2, 1.0, 0.0
+    reach, pool = np.zeros(len(rows)), np.arange(len(rows))
+    while True:
+        part = rows[pool] if len(pool) < len(rows) else rows
+        coordinates, variance = frame.coordinates(part.mean), frame.variance(part)
+        near, distances = nearest_several(build_index(coordinates, variance), coordinates, NEIGHBOURS)
+        reach[pool] = REACH * distances[:, 2]
+        distances = distances + variance[:, None].astype(np.float64)
+        # A noise point's nearest neighbours are often in a cluster, which must not be dragged out to it.
+        limits = np.full(len(pool), squared_limit or leniency**4 * STRANGER * distances[:, 2])
+        snubbed = np.zeros(len(rows), dtype=bool)
+        snubbed[pool] = (distances > limits[near]).sum(axis=1) >= NEIGHBOURS // 2
+        heaviest = leniency * BELOW_FULL * full_weight
+        homes, widest = _plan(
+            coordinates, variance, part.weight.copy(), near, len(rows) - target, heaviest, limits
+        )
+        home, largest = np.arange(len(rows)), max(largest, widest)
+        home[pool] = pool[homes]
+        np.maximum.at(reach, home, reach.copy())
+        survivors, group = np.unique(home, return_inverse=True)
+        rows, reach = rows.pooled(group), reach[survivors]
+        if squared_limit is not None or len(rows) <= enough:
+            return rows, reach, largest
+        # Let the snubbed look among themselves. Only if that cannot help, relax the rules for all.
+        before, pool = len(pool), np.flatnonzero(snubbed[survivors])
+        if not NEIGHBOURS <= len(pool) < 0.9 * before:
+            pool, leniency = np.arange(len(rows)), 1.5 * leniency
 
 
 @kernel
-def plan_merges(
+def _plan(
     coordinates: Singles,
     variance: Singles,
     weight: Floats,
     neighbours: Ints,
     wanted: int,
     full_weight: float,
-    squared_limit: float,
+    limits: Floats,
 ) -> tuple[Ints, float]:
-    """Choose up to `wanted` merges, none heavier than `full_weight` or further than `squared_limit`.
+    """Choose up to `wanted` merges, none heavier than `full_weight` or past either row's squared limit.
 
-    Mutates its first three arguments. Returns, for each row, the row that it ends up in, and the largest
+    Mutates the first three arguments and `limits`. Returns, for each row, the row that it ends up in, and the largest
     mean squared distance that was merged.
     """
     parent = np.arange(len(weight))
@@ -34,11 +78,11 @@ def plan_merges(
     while heap and wanted > 0:
         listed, row, other = heapq.heappop(heap)
         row, other = find_root(parent, row), find_root(parent, other)
-        if listed > squared_limit:
-            break
         if row == other or weight[row] + weight[other] > full_weight:
             continue
         distance = _distance(coordinates, variance, row, other)
+        if distance > min(limits[row], limits[other]):
+            continue
         if distance > listed:  # one of the two has grown since
             heapq.heappush(heap, (distance, row, other))
             continue
@@ -49,7 +93,7 @@ def plan_merges(
         for axis in range(coordinates.shape[1]):
             coordinates[row, axis] += share * (coordinates[other, axis] - coordinates[row, axis])
         weight[row] += weight[other]
-        parent[other] = row
+        parent[other], limits[row] = row, max(limits[row], limits[other])
         largest, wanted = max(largest, distance), wanted - 1
     for row in range(len(parent)):
         parent[row] = find_root(parent, row)

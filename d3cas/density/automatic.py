@@ -1,48 +1,43 @@
-"""Clustering with no eps: build the whole hierarchy, and keep the clusters with most excess of mass."""
+"""Clustering with no eps: find the groups that are clearly apart, then choose a level for each."""
 
 import numpy as np
 
-from ..arrays import Floats, Singles
-from ..bag.index import build_index
+from ..arrays import Ints
 from ..bag.queries import nearest_several
-from .hierarchy import build_hierarchy
+from .edges import choose_levels
+from .hierarchy import separate_groups
+from .landscape import Landscape, level_at
 from .regions import Regions
-
-NEIGHBOURS = 24
-
-
-def default_min_weight(total_weight: float) -> float:
-    return max(10.0, total_weight / 150)
+from .tune import T
 
 
-def automatic(coordinates: Singles, variance: Singles, weight: Floats, min_weight: float) -> Regions:
-    count = len(weight)
-    near, squared = nearest_several(build_index(coordinates, variance), coordinates, min(NEIGHBOURS, count))
-    squared = squared + variance[:, None].astype(np.float64)
-    before = np.cumsum(weight[near], axis=1) - weight[near]
-    share = np.clip(max(10.0, weight.sum() / 500) - before, 0, weight[near])
-    core = (share * squared).sum(axis=1) / share.sum(axis=1) + 1e-30
-    left = np.concatenate([np.arange(count), np.repeat(np.arange(count), near.shape[1])])
-    right = np.concatenate([np.arange(count), near.ravel()])
-    level = np.concatenate([core, np.maximum(np.maximum(core[:, None], core[near]), squared / 2).ravel()])
-    order = np.argsort(level)
-    tree = build_hierarchy(weight, left[order], right[order], level[order], min_weight)
-    nodes = len(tree.parent)
-    placed = tree.node >= 0
-    end = np.where(tree.parent >= 0, tree.start[tree.parent], np.inf) ** -0.5
-    total = np.bincount(tree.node[placed], weight[placed], nodes)
-    mass = np.bincount(tree.node[placed], (weight * tree.joined**-0.5)[placed], nodes) - total * end
-    best, chosen = np.zeros(nodes + 1), np.full(nodes + 1, -1)
-    for node, parent in enumerate(tree.parent):
-        if mass[node] >= best[node] and (parent >= 0 or best[node] == 0):
-            chosen[node], best[node] = node, mass[node]
-        if parent >= 0:
-            best[parent] += best[node]
-            total[parent] += total[node]
-            mass[parent] += total[node] * (end[node] - end[parent])
-    for node in range(nodes - 1, -1, -1):
-        if chosen[tree.parent[node]] >= 0:
-            chosen[node] = chosen[tree.parent[node]]
-    labels = chosen[tree.node]
-    labels[labels >= 0] = np.unique(labels[labels >= 0], return_inverse=True)[1]
-    return Regions(labels, variance, reach=4 * core, base=core, unit=np.full(count, 2 * np.median(core)))
+def default_min_weight(land: Landscape) -> float:
+    total = float(land.weight.sum())
+    return max(float(np.clip(total / T.kdiv, T.kmin, T.k)), T.minw * total, T.minu * land.observation)
+
+
+def automatic(land: Landscape, min_weight: float) -> Regions:
+    count = len(land.weight)
+    labels, reach = np.full(count, -1), np.zeros(count)
+    groups = [group for group in separate_groups(land, min_weight) if land.weight[group.rows].sum() >= min_weight]
+    land = land.smoothed(T.eshare * land.weight.sum())
+    typical, edges = choose_levels(land, groups, min_weight) if groups else ([], [])
+    for label, ((rows, _), edge) in enumerate(zip(groups, edges, strict=True)):
+        labels[rows[land.level[rows] <= edge]] = label
+        reach[rows] = T.reach * edge
+    if len(groups) == 1 and _is_featureless(land, np.flatnonzero(labels == 0)):
+        labels[:] = -1
+    return Regions(labels, land.variances.sum(axis=1), reach, land.level, np.full(count, 2 * np.median(land.level)))
+
+
+def _is_featureless(land: Landscape, rows: Ints) -> bool:
+    """Whether a lone group is just even scatter: random places in its box are as near to it as its own points."""
+    if land.weight[rows].sum() < 0.8 * land.weight.sum():
+        return False
+    inside = land.coordinates[rows]
+    probes = np.random.default_rng(0).uniform(inside.min(axis=0), inside.max(axis=0), (256, inside.shape[1]))
+    near, distance = nearest_several(land.index, probes.astype(np.float32), land.near.shape[1])
+    outer = level_at(land.weight, near, distance.astype(np.float64), land.smoothing)
+    own = level_at(land.weight, land.near[:, 1:].copy(), land.distance[:, 1:].copy(), land.smoothing)
+    typical = np.quantile(own[rows], 0.5, weights=land.weight[rows], method="inverted_cdf")
+    return bool(np.log(np.median(outer) / typical) < np.log(T.hop) * land.growth_of(rows))

@@ -1,0 +1,52 @@
+"""Runs benchmarks by name, or all of them, and prints each as a Markdown table."""
+
+import argparse
+from importlib import import_module
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+BENCHMARKS = {
+    "ingest": "ingest.run",
+    "worker": "worker.run",
+    "memory": "streaming.memory",
+    "workers": "streaming.workers",
+    "drift": "streaming.drift",
+    "pipeline": "pipeline.run",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
+    parser.add_argument("--data", type=Path, help="the folder of public data; without it, some are skipped")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"no benchmark is called {', '.join(sorted(unknown))}")
+    for name in arguments.names or BENCHMARKS:
+        module, function = BENCHMARKS[name].split(".")
+        run = getattr(import_module(f"{__package__}.{module}"), function)
+        print(f"\n## {name}\n")
+        if "data" not in signature(run).parameters:
+            print(table(run()), flush=True)
+        else:
+            print(table(run(arguments.data)) if arguments.data else "Skipped: it needs --data.", flush=True)
+
+
+def table(rows: list[dict[str, Any]]) -> str:
+    lines = [
+        list(rows[0]),
+        ["---"] * len(rows[0]),
+        *([cell(value) for value in row.values()] for row in rows),
+    ]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    return f"{value:,}" if isinstance(value, int) else "" if value is None else str(value)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from benchmarks.generated import resample, shape_kinds
+from benchmarks.streaming import split_among
+from d3cas.errors import InputError, StateError
+from d3cas.model import Model, ModelState
+from d3cas.packing import pack, unpack
+from d3cas.parameters import Parameters
+from d3cas.summariser import Summariser
+from d3cas.summary import Summary
+
+
+def summarised(points, times=0.0, **parameters):
+    summariser = Summariser(Parameters(**parameters), points.shape[1])
+    summariser.add(points, times)
+    return summariser.flush()
+
+
+@pytest.mark.parametrize(
+    "parameters", [Parameters(), Parameters(eps=0.1, min_weight=50)], ids=["auto", "eps"]
+)
+def test_worker_count_does_not_change_clusters_or_grow_the_bag(parameters):
+    random = np.random.default_rng(0)
+    points, _ = resample(random, shape_kinds(0)["discs"][0], 150_000, jitter=1)
+    snapshots = [split_among(workers, points, parameters) for workers in (1, 2, 8, 32)]
+
+    labels = [snapshot.assign(points[:5_000])[0] for snapshot in snapshots]
+    assert all(len(snapshot.clusters) == 4 and snapshot.points_seen == 150_000 for snapshot in snapshots)
+    assert min(adjusted_rand_score(labels[0], other) for other in labels[1:]) >= 0.97
+    assert max(len(snapshot.micro_clusters) for snapshot in snapshots) <= parameters.budget(2)
+
+
+def test_no_row_mixes_spans_of_time_however_the_points_are_ordered():
+    random = np.random.default_rng(0)
+    times = random.permutation(np.concatenate([random.uniform(0, 30, 40_000), random.uniform(0, 5_000, 500)]))
+    rows = summarised(random.normal(size=(len(times), 2)), times, half_life=160, max_micro_clusters=200)
+
+    rows = rows.micro_clusters
+    assert rows.weight.sum() == len(times)
+    assert (rows.last_seen - rows.first_seen).max() <= 10
+    assert len(rows) < 2_500
+
+
+def test_a_wide_summary_splits_into_parts_that_fit_and_add_up():
+    summary = summarised(np.random.default_rng(0).normal(size=(500, 768)))
+    packed = [pack(part) for part in summary.split(900_000)]
+
+    model = Model(Parameters(), 768)
+    for data in packed:
+        model.merge(unpack(data, Summary))
+    assert max(map(len, packed)) <= 900_000
+    assert model.points_seen == model.micro_clusters.weight.sum() == 500
+
+
+def test_a_summary_of_another_width_is_refused_before_any_change():
+    model = Model(Parameters(), 3)
+    with pytest.raises(InputError, match="2 euclidean coordinates"):
+        model.merge(summarised(np.ones((5, 2))))
+    assert model.points_seen == 0
+
+
+def test_state_opens_whole_but_not_under_another_metric_or_when_cut_short():
+    model = Model(Parameters(), 2)
+    model.merge(summarised(shape_kinds(0)["moons"][0]))
+    clusters, data = model.cluster().clusters, pack(model.state())
+
+    assert Model.restore(Parameters(), unpack(data, ModelState)).cluster().clusters == clusters
+    with pytest.raises(StateError, match="made with metric euclidean, not cosine"):
+        Model.restore(Parameters(metric="cosine"), unpack(data, ModelState))
+    with pytest.raises(StateError, match="not a readable"):
+        unpack(data[:-100], ModelState)
