@@ -19,7 +19,7 @@ def stack(parts: list[Floats], noise: Floats | None = None) -> Labelled:
 
 
 def blobs(random: Generator, count: int, dimensions: int, clusters: int, noise: float = 0.0) -> Labelled:
-    """Shuffled unit Gaussians at least eight apart, with uniform noise in a box ten times wider than theirs."""
+    """Shuffled unit Gaussians at least eight apart, and uniform noise in a box ten times wider."""
     side = 16 * clusters ** (1 / min(dimensions, 4))
     centres = random.uniform(0, side, (1, dimensions))
     while len(centres) < clusters:
@@ -34,7 +34,7 @@ def blobs(random: Generator, count: int, dimensions: int, clusters: int, noise: 
 
 
 def resample(random: Generator, points: Floats, count: int, jitter: float) -> tuple[Floats, Ints]:
-    """Draw with replacement, moved by `jitter` times the median gap between neighbours; and the rows drawn."""
+    """Draws with replacement, moved by `jitter` times the median gap to a neighbour; and their rows."""
     gap = np.median(KDTree(points).query(points, k=2)[0][:, 1])
     rows = random.integers(len(points), size=count)
     return points[rows] + jitter * gap * random.normal(size=(count, points.shape[1])), rows

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from .snapshot import Snapshot
 from .summariser import Summariser
 
 _MAX_ROWS = 50_000  # summary rows that may pile up between reads
+_MAX_EVENTS = 10_000  # and events between reports
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class _EngineState:
     clock: StreamClock
     stamped: bool | None
     up_to_date: bool
+    unreported: bool
 
 
 class Engine:
@@ -35,7 +37,7 @@ class Engine:
         self._summariser = Summariser(parameters, dimensions)
         self._clock = StreamClock()
         self._stamped: bool | None = None  # whether the stream brings its own times; None until it starts
-        self._up_to_date = True
+        self._up_to_date, self._unreported = True, False
 
     @property
     def parameters(self) -> Parameters:
@@ -64,10 +66,14 @@ class Engine:
         self._summariser.follow(self._model.guide)
         return self._model
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, *, report: bool = True) -> Snapshot:
+        """The clusters now. Events pile up until a snapshot is taken to `report` them, so none is missed."""
         if not self._up_to_date:
-            self.model().cluster()
-            self._up_to_date = True
+            carried = self._model.snapshot.events[-_MAX_EVENTS:] if self._unreported else []
+            snapshot = self.model().cluster()
+            self._model.snapshot = replace(snapshot, events=carried + snapshot.events)
+            self._up_to_date = self._unreported = True
+        self._unreported &= not report
         return self._model.snapshot
 
     def _times(self, times: Floats | None) -> Floats:
@@ -82,7 +88,9 @@ class Engine:
 
     # Pickles hold the packed state, so they leave out the indexes and do not depend on how kernels work.
     def __getstate__(self) -> tuple[Parameters, Sequence[str] | None, bytes]:
-        state = _EngineState(self.model().state(), self._clock, self._stamped, self._up_to_date)
+        state = _EngineState(
+            self.model().state(), self._clock, self._stamped, self._up_to_date, self._unreported
+        )
         return self.parameters, self._model.fields, pack(state)
 
     def __setstate__(self, stored: tuple[Parameters, Sequence[str] | None, bytes]) -> None:
@@ -91,4 +99,5 @@ class Engine:
         self._model = Model.restore(parameters, state.model, fields)
         self._summariser = Summariser(parameters, state.model.dimensions)
         self._summariser.follow(self._model.guide)
-        self._clock, self._stamped, self._up_to_date = state.clock, state.stamped, state.up_to_date
+        self._clock, self._stamped = state.clock, state.stamped
+        self._up_to_date, self._unreported = state.up_to_date, state.unreported

@@ -74,7 +74,7 @@ class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Forget everything, learn `X`, and put its cluster ids in `labels_`. `y` is ignored."""
         points = self._learn(X, timestamps, sample_weight, afresh=True, min_samples=1)
-        self.labels_ = self.snapshot_.assign(points)[0]
+        self.labels_ = self._engine.snapshot(report=False).assign(points)[0]
         return self
 
     def partial_fit(
@@ -95,15 +95,15 @@ class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: ArrayLike) -> Ints:
         """Each point's cluster id, or -1 for noise."""
-        return self.snapshot_.assign(self._points(X))[0]
+        return self._assign(X)[0]
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """Each point's score. Lower is more anomalous."""
-        return self.snapshot_.assign(self._points(X))[1]
+        return self._assign(X)[1]
 
     @property
     def snapshot_(self) -> Snapshot:
-        """The clusters and noise now. Runs a clustering pass if points have arrived since the last."""
+        """The clusters and noise now, with the events since this was last read. May run a clustering pass."""
         return self._fitted_engine().snapshot()
 
     @property
@@ -113,6 +113,11 @@ class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_engine")
+
+    def _assign(self, X: ArrayLike) -> tuple[Ints, Floats]:
+        engine = self._fitted_engine()
+        points = self._points(X)
+        return engine.snapshot(report=False).assign(points)
 
     def _fitted_engine(self) -> Engine:
         if not self.__sklearn_is_fitted__():

@@ -31,6 +31,10 @@ class Euclidean:
         """The inverse of `chord`."""
         return chord
 
+    def box(self, positions: Floats, margins: Floats, center: Floats) -> tuple[Floats, Floats]:
+        """The corners, in the user's units, of a box around positions that have a margin on each axis."""
+        return (positions - margins).min(axis=0), (positions + margins).max(axis=0)
+
 
 class Cosine(Euclidean):
     """Directions, as unit vectors. The user's distance is one minus the cosine."""
@@ -75,6 +79,18 @@ class Geo(Euclidean):
 
     def distance(self, chord: Floats) -> Floats:
         return np.asarray(2 * EARTH_RADIUS * np.arcsin(np.minimum(chord / (2 * EARTH_RADIUS), 1.0)))
+
+    def box(self, positions: Floats, margins: Floats, center: Floats) -> tuple[Floats, Floats]:
+        offsets = _wrapped(self.points(positions) - center)
+        margin = np.degrees(np.linalg.norm(margins, axis=1, keepdims=True) / math.sqrt(2) / EARTH_RADIUS)
+        margin = margin / [1, max(math.cos(math.radians(center[0])), 1e-6)]
+        low, high = center + (offsets - margin).min(axis=0), center + (offsets + margin).max(axis=0)
+        west, east = (-180, 180) if high[1] - low[1] >= 360 else _wrapped(np.array([low[1], high[1]]))
+        return np.array([max(low[0], -90), west], float), np.array([min(high[0], 90), east], float)
+
+
+def _wrapped(degrees: Floats) -> Floats:
+    return (degrees + 180) % 360 - 180
 
 
 METRICS: dict[str, Euclidean] = {"euclidean": Euclidean(), "cosine": Cosine(), "geo": Geo()}

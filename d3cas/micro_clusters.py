@@ -107,4 +107,4 @@ class MicroClusters:
 def even_steps(weight: Floats, count: int) -> Ints:
     """The rows at `count` even steps of weight: a sample that needs no random numbers."""
     cumulative = np.cumsum(weight)
-    return np.searchsorted(cumulative, (np.arange(count) + 0.5) / count * cumulative[-1])
+    return np.asarray(np.searchsorted(cumulative, (np.arange(count) + 0.5) / count * cumulative[-1]))

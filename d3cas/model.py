@@ -5,17 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
+from .arrays import Ints
 from .checks import check_dimensions
 from .density import automatic, dbscan
 from .density.landscape import survey
 from .density.regions import Regions
-from .describe import describe_clusters, describe_noise
+from .describe import Describer
 from .errors import InputError, StateError
 from .fading_bag import FadingBag, FadingState
 from .micro_clusters import MicroClusters
 from .notes import notes_on
 from .parameters import Parameters
-from .snapshot import Chosen, Snapshot
+from .snapshot import Snapshot
 from .summary import Guide, Summary
 from .tracking import track
 
@@ -125,42 +128,48 @@ class Model:
     def _take_snapshot(self, previous: Snapshot | None) -> Snapshot:
         bag, rows = self._memory.bag, self.micro_clusters
         as_of = self.now if self.now > -math.inf else None
-        regions, min_weight = self._find_regions(rows)
-        labels, events, next_id = (
-            track(previous, rows, regions.labels, as_of or 0.0) if previous else (regions.labels, [], 0)
+        before = previous.assign_positions(rows.mean)[0] if previous else np.zeros(0, np.int64)
+        regions, min_weight = self._find_regions(rows, before if previous and self._holds(previous) else None)
+        lineage = track(
+            previous, rows.weight, before, regions.labels, as_of or float(rows.last_seen.max(initial=0))
         )
+        regions = replace(regions, labels=lineage.labels)
+        describer = Describer(rows, regions, bag.frame, self.fields)
         snapshot = Snapshot(
             version=previous.version + 1 if previous else 0,
             as_of=as_of,
             points_seen=self.points_seen,
-            clusters=describe_clusters(rows, labels),
-            noise=describe_noise(rows, labels, float(bag.evicted.weight.sum())),
-            parameters=self._chosen(min_weight),
+            clusters=describer.clusters(
+                previous.clusters if previous else [], self.now, self._memory.half_life
+            ),
+            noise=describer.noise(float(bag.evicted.weight.sum())),
+            parameters=describer.chosen(self.parameters, min_weight, self._memory.half_life, bag.budget),
             notes=[],
-            events=events,
+            events=lineage.events,
             micro_clusters=rows,
             frame=bag.frame,
-            regions=replace(regions, labels=labels),
-            next_id=next_id,
+            regions=regions,
+            next_id=lineage.next_id,
+            next_event=lineage.next_event,
         )
         return replace(snapshot, notes=notes_on(snapshot, self._weight_seen, self._memory.waiting_weight))
 
-    def _find_regions(self, rows: MicroClusters) -> tuple[Regions, float]:
+    def _holds(self, previous: Snapshot) -> bool:
+        """Whether the last pass's verdicts deserve the benefit of the doubt."""
+        given, then = self.parameters, previous.parameters
+        if given.eps != then.eps or given.min_weight not in (None, then.min_weight):
+            return False
+        if given.eps is not None:
+            return self._memory.half_life is not None  # without fading nothing flickers, and DBSCAN is exact
+        # Verdicts on much less data say little.
+        return bool(previous.micro_clusters.weight.sum() > self._memory.bag.rows.weight.sum() / 2)
+
+    def _find_regions(self, rows: MicroClusters, before: Ints | None) -> tuple[Regions, float]:
         """The regions, and the minimum weight that they were found with."""
         frame, unit, given = self._memory.bag.frame, self._point_weight, self.parameters.min_weight
-        if self.parameters.eps is not None or len(rows) < 2:
-            min_weight = given or unit * dbscan.default_min_weight(float(rows.weight.sum()) / unit)
-            return dbscan.dbscan(frame.coordinates(rows.mean), rows.weight, min_weight), min_weight
-        land = survey(rows.faded(1 / unit), frame)
-        min_weight = given or unit * automatic.default_min_weight(land)
-        return automatic.automatic(land, min_weight / unit), min_weight
-
-    def _chosen(self, min_weight: float) -> Chosen:
-        return Chosen(
-            mode="automatic" if self.parameters.eps is None else "eps",
-            metric=self.parameters.metric,
-            eps=self.parameters.eps,
-            min_weight=min_weight,
-            half_life=self._memory.half_life,
-            max_micro_clusters=self._memory.bag.budget,
-        )
+        if self.parameters.eps is None and len(rows) > 1:
+            land = survey(rows.faded(1 / unit), frame, (given or 0) / unit)
+            min_weight = given or unit * automatic.default_min_weight(land)
+            return automatic.automatic(land, min_weight / unit, before), min_weight
+        min_weight = given or unit * dbscan.default_min_weight(float(rows.weight.sum()) / unit)
+        return dbscan.dbscan(frame.coordinates(rows.mean), rows.weight, min_weight, before), min_weight

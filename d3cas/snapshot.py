@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -12,54 +11,9 @@ from .bag.queries import nearest
 from .density.regions import Regions
 from .metrics import METRICS
 from .micro_clusters import MicroClusters
-from .parameters import Metric
+from .results import Chosen, Cluster, Event, Noise
 
 _CHUNK_VALUES = 1 << 18
-
-
-@dataclass(frozen=True)
-class Cluster:
-    """One cluster. Its id follows it as it moves and is never reused. Weights are faded."""
-
-    id: int
-    weight: float
-    center: list[float]
-    radius: float
-    micro_clusters: int
-    first_seen: float
-    last_seen: float
-
-
-@dataclass(frozen=True)
-class Noise:
-    """The faded weight that is in no cluster, including what a full bag has evicted."""
-
-    weight: float
-    share: float
-    micro_clusters: int
-    evicted_weight: float
-
-
-@dataclass(frozen=True)
-class Chosen:
-    """The parameters in force, whether given or found."""
-
-    mode: Literal["automatic", "eps"]
-    metric: Metric
-    eps: float | None
-    min_weight: float
-    half_life: float | None
-    max_micro_clusters: int
-
-
-@dataclass(frozen=True)
-class Event:
-    """A change in the set of clusters."""
-
-    kind: Literal["birth", "death"]
-    cluster: int
-    time: float
-    weight: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +30,12 @@ class Snapshot:
     frame: Frame
     regions: Regions
     next_id: int
+    next_event: int
+
+    def __post_init__(self) -> None:
+        rows, frame = self.micro_clusters, self.frame
+        if len(self.labels) != len(rows) or not frame.origin.shape == frame.scale.shape == (rows.width,):
+            raise ValueError("the parts of the snapshot differ in shape")
 
     @property
     def labels(self) -> Ints:

@@ -1,24 +1,99 @@
 """Ids that follow clusters from one pass to the next, by the weight that they share."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
 import numpy as np
 
-from .arrays import Ints
-from .micro_clusters import MicroClusters
-from .snapshot import Event, Snapshot
+from .arrays import Floats, Ints
+from .results import Event
+from .snapshot import Snapshot
+
+MOST = 0.5  # a cluster that is mostly made of another split from it; one that mostly went into another merged
+Change = tuple[Literal["birth", "death", "merge", "split"], list[int], float]
 
 
-def track(previous: Snapshot, rows: MicroClusters, labels: Ints, now: float) -> tuple[Ints, list[Event], int]:
-    """The rows' cluster ids, what has changed since `previous`, and the next unused id."""
-    before = previous.assign_positions(rows.mean)[0]
-    both = (before >= 0) & (labels >= 0)
-    pairs, pair_of = np.unique(np.column_stack([before[both], labels[both]]), axis=0, return_inverse=True)
-    ids = np.full(labels.max(initial=-1) + 2, -1)  # the last entry serves label -1
-    for old, new in pairs[np.argsort(-np.bincount(pair_of, rows.weight[both]))]:
-        if ids[new] < 0 and old not in ids:
-            ids[new] = old
-    events = [Event("death", old.id, now, old.weight) for old in previous.clusters if old.id not in ids]
-    next_id = previous.next_id
-    for new in np.flatnonzero(ids[:-1] < 0):
-        ids[new], next_id = next_id, next_id + 1
-        events.append(Event("birth", int(ids[new]), now, float(rows.weight[labels == new].sum())))
-    return ids[labels], events, next_id
+class Lineage(NamedTuple):
+    labels: Ints  # each row's cluster id, or -1
+    events: list[Event]
+    next_id: int
+    next_event: int
+
+
+class _Overlap(NamedTuple):
+    old: int  # an id
+    new: int  # a label
+    of_old: float  # the shared weight, as a share of each one's
+    of_new: float
+
+
+def track(previous: Snapshot | None, weight: Floats, before: Ints, labels: Ints, now: float) -> Lineage:
+    """Name the clusters in `labels`. `before` has the id that `previous` gives to each row."""
+    if previous is None:
+        return Lineage(labels, [], 0, 0)
+    new_weight = np.bincount(labels[labels >= 0], weight[labels >= 0]).astype(np.float64)
+    overlaps = _overlaps(weight, before, labels, new_weight)
+    ids: dict[int, int] = {}
+    taken = set()
+    for overlap in overlaps:
+        if (
+            overlap.new not in ids
+            and overlap.old not in taken
+            and max(overlap.of_old, overlap.of_new) > MOST / 2
+        ):
+            ids[overlap.new] = overlap.old
+            taken.add(overlap.old)
+    newcomers = [label for label in np.argsort(-new_weight, kind="stable").tolist() if label not in ids]
+    ids |= {label: previous.next_id + number for number, label in enumerate(newcomers)}
+    changes = _changes(previous, overlaps, ids, newcomers, new_weight.tolist())
+    events = [
+        Event(previous.next_event + number, previous.version + 1, kind, involved, now, total)
+        for number, (kind, involved, total) in enumerate(changes)
+    ]
+    id_of = np.array([*(ids[label] for label in range(len(ids))), -1])  # the last serves label -1
+    return Lineage(
+        id_of[labels], events, previous.next_id + len(newcomers), previous.next_event + len(events)
+    )
+
+
+def _overlaps(weight: Floats, before: Ints, labels: Ints, new_weight: Floats) -> list[_Overlap]:
+    """Heaviest first."""
+    olds, old_of = np.unique(before, return_inverse=True)
+    old_weight, both = np.bincount(old_of, weight), (before >= 0) & (labels >= 0)
+    pairs, pair_of = np.unique((labels * len(olds) + old_of)[both], return_inverse=True)
+    shared = np.bincount(pair_of, weight[both])
+    new, old = np.divmod(pairs, max(len(olds), 1))
+    return [
+        _Overlap(
+            int(olds[old[n]]), int(new[n]), shared[n] / old_weight[old[n]], shared[n] / new_weight[new[n]]
+        )
+        for n in np.argsort(-shared, kind="stable")
+    ]
+
+
+def _changes(
+    previous: Snapshot,
+    overlaps: list[_Overlap],
+    ids: dict[int, int],
+    newcomers: list[int],
+    weights: list[float],
+) -> Iterator[Change]:
+    weight_of = {id_: weights[label] for label, id_ in ids.items()}
+    parent = {each.new: each.old for each in overlaps if each.of_new > MOST}
+    heir = {each.old: ids[each.new] for each in overlaps if each.of_old > MOST}
+    offshoots, absorbed = defaultdict(list), defaultdict(list)
+    for label in newcomers:
+        if label in parent:
+            offshoots[parent[label]].append(ids[label])
+        else:
+            yield "birth", [ids[label]], weights[label]
+    for source, others in offshoots.items():
+        yield "split", [source, *others], sum(weight_of.get(id_, 0.0) for id_ in (source, *others))
+    for old in previous.clusters:
+        if old.id not in weight_of and old.id in heir:
+            absorbed[heir[old.id]].append(old.id)
+        elif old.id not in weight_of:
+            yield "death", [old.id], old.weight
+    for survivor, others in absorbed.items():
+        yield "merge", [survivor, *others], weight_of[survivor]

@@ -64,8 +64,8 @@ def _plan(
 ) -> tuple[Ints, float]:
     """Choose up to `wanted` merges, none heavier than `full_weight` or past either row's squared limit.
 
-    Mutates the first three arguments and `limits`. Returns, for each row, the row that it ends up in, and the largest
-    mean squared distance that was merged.
+    Mutates the first three arguments and `limits`. Returns, for each row, the row that it ends up in, and
+    the largest mean squared distance that was merged.
     """
     parent = np.arange(len(weight))
     heap = [(0.0, 0, 0)]

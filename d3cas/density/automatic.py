@@ -3,41 +3,41 @@
 import numpy as np
 
 from ..arrays import Ints
-from ..bag.queries import nearest_several
-from .edges import choose_levels
+from .edges import choose_levels, is_even_scatter
 from .hierarchy import separate_groups
-from .landscape import Landscape, level_at
+from .landscape import Landscape, fewest_points
 from .regions import Regions
-from .tune import T
+from .separation import Judge
+
+LIGHTEST_SHARE = 0.003  # of the weight; a newcomer with 1% of the traffic has 0.5% after one half-life
+EDGE_SMOOTHING = 0.003  # edges are drawn on smoother levels, on which thin trails of noise look sparse
+REACH = 3.0  # how far, in edge levels, a point may lie from its cluster's nearest micro-cluster
 
 
 def default_min_weight(land: Landscape) -> float:
     total = float(land.weight.sum())
-    return max(float(np.clip(total / T.kdiv, T.kmin, T.k)), T.minw * total, T.minu * land.observation)
+    return max(fewest_points(total) * max(1.0, 0.6 * land.observation), LIGHTEST_SHARE * total)
 
 
-def automatic(land: Landscape, min_weight: float) -> Regions:
-    count = len(land.weight)
-    labels, reach = np.full(count, -1), np.zeros(count)
-    groups = [group for group in separate_groups(land, min_weight) if land.weight[group.rows].sum() >= min_weight]
-    land = land.smoothed(T.eshare * land.weight.sum())
-    typical, edges = choose_levels(land, groups, min_weight) if groups else ([], [])
-    for label, ((rows, _), edge) in enumerate(zip(groups, edges, strict=True)):
-        labels[rows[land.level[rows] <= edge]] = label
-        reach[rows] = T.reach * edge
-    if len(groups) == 1 and _is_featureless(land, np.flatnonzero(labels == 0)):
-        labels[:] = -1
-    return Regions(labels, land.variances.sum(axis=1), reach, land.level, np.full(count, 2 * np.median(land.level)))
-
-
-def _is_featureless(land: Landscape, rows: Ints) -> bool:
-    """Whether a lone group is just even scatter: random places in its box are as near to it as its own points."""
-    if land.weight[rows].sum() < 0.8 * land.weight.sum():
-        return False
-    inside = land.coordinates[rows]
-    probes = np.random.default_rng(0).uniform(inside.min(axis=0), inside.max(axis=0), (256, inside.shape[1]))
-    near, distance = nearest_several(land.index, probes.astype(np.float32), land.near.shape[1])
-    outer = level_at(land.weight, near, distance.astype(np.float64), land.smoothing)
-    own = level_at(land.weight, land.near[:, 1:].copy(), land.distance[:, 1:].copy(), land.smoothing)
-    typical = np.quantile(own[rows], 0.5, weights=land.weight[rows], method="inverted_cdf")
-    return bool(np.log(np.median(outer) / typical) < np.log(T.hop) * land.growth_of(rows))
+def automatic(land: Landscape, min_weight: float, before: Ints | None) -> Regions:
+    """`before` is each row's cluster id in the last pass, or -1; None if there was no such pass."""
+    judge, total = Judge(land, min_weight, before), float(land.weight.sum())
+    groups = [group for group in separate_groups(land, judge) if judge.is_heavy_enough(group.rows)]
+    land = land.smoothed(EDGE_SMOOTHING * total)
+    usual = np.quantile(land.level, 0.5, weights=land.weight, method="inverted_cdf")
+    labels, edge, unit = (
+        np.full(len(land.level), -1),
+        np.zeros(len(land.level)),
+        np.full(len(land.level), usual),
+    )
+    if groups:
+        levels = zip(groups, *choose_levels(land, groups, min_weight), strict=True)
+        for label, ((rows, _), typical, highest) in enumerate(levels):
+            inside = rows[land.level[rows] <= highest]
+            unit[rows] = min(typical, usual)
+            labels[inside], edge[inside], unit[inside] = label, highest, typical
+    if len(groups) == 1 and land.weight[inside].sum() > 0.8 * total:
+        contrast = 1.3 if before is None else 1.15 if judge.was_cluster(inside) else 1.45
+        if is_even_scatter(land, inside, contrast):
+            labels[:] = -1
+    return Regions(labels, land.variances.sum(axis=1), edge, REACH * edge, land.level, unit)

@@ -9,6 +9,7 @@ from ..bag.queries import nearest, within
 from ..compiled import kernel
 from .regions import Regions
 
+WEIGHT_TO_STAY = 0.75
 _REACH = 1 + 1e-5  # eps is the unit of the coordinates; a point at exactly eps must survive rounding
 
 
@@ -17,22 +18,43 @@ def default_min_weight(total_weight: float) -> float:
     return max(5.0, total_weight / 1_000)
 
 
-def dbscan(coordinates: Singles, weight: Floats, min_weight: float) -> Regions:
-    """Cluster at eps = 1. A border micro-cluster goes to its nearest core, so order does not matter."""
+def dbscan(coordinates: Singles, weight: Floats, min_weight: float, before: Ints | None) -> Regions:
+    """Cluster at eps = 1. `before` is each row's cluster id in the last pass, or -1, if clusters should hold.
+
+    A cluster that would just vanish or break up is then kept at a lower threshold, and does not flicker.
+    """
     count = len(weight)
-    bias = np.zeros(count, np.float32)
-    core, root = _link_cores(build_index(coordinates, bias), coordinates, weight, min_weight * (1 - 1e-9))
-    labels = np.full(count, -1)
+    index, needed = (
+        build_index(coordinates, np.zeros(count, np.float32)),
+        np.full(count, min_weight * (1 - 1e-9)),
+    )
+    core, labels = _label(index, coordinates, weight, needed)
+    if before is not None:
+        pairs = np.unique(np.column_stack([before, labels])[core], axis=0)
+        ids, pieces = np.unique(pairs[:, 0], return_counts=True)
+        threatened = (before >= 0) & ~np.isin(before, ids[pieces == 1])
+        if threatened.any():
+            needed[threatened] *= WEIGHT_TO_STAY
+            core, labels = _label(index, coordinates, weight, needed)
+    bias = np.where(core | ~core.any(), 0, np.inf).astype(np.float32)
+    ones = np.ones(count)
+    return Regions(labels, bias, level=ones, reach=_REACH**2 * ones, base=np.zeros(count), unit=ones)
+
+
+def _label(index: Index, coordinates: Singles, weight: Floats, needed: Floats) -> tuple[Mask, Ints]:
+    """A border row goes to its nearest core, so the order of the rows does not matter."""
+    core, root = _link_cores(index, coordinates, weight, needed)
+    labels = np.full(len(weight), -1)
     if core.any():
         labels[core] = np.unique(root[core], return_inverse=True)[1]
-        closest, squared = nearest(build_index(coordinates[core], bias[core]), coordinates[~core])
+        cores = build_index(coordinates[core], np.zeros(core.sum(), np.float32))
+        closest, squared = nearest(cores, coordinates[~core])
         labels[~core] = np.where(squared <= _REACH**2, labels[core][closest], -1)
-        bias[~core] = np.inf
-    return Regions(labels, bias, reach=np.full(count, _REACH**2), base=np.zeros(count), unit=np.ones(count))
+    return core, labels
 
 
 @kernel
-def _link_cores(index: Index, coordinates: Singles, weight: Floats, min_weight: float) -> tuple[Mask, Ints]:
+def _link_cores(index: Index, coordinates: Singles, weight: Floats, needed: Floats) -> tuple[Mask, Ints]:
     """Which rows are cores, and a root that connected cores share. One pass, with no list of edges."""
     core, root = np.zeros(len(weight), np.bool_), np.arange(len(weight))
     found = np.empty(len(weight), np.int64)
@@ -41,7 +63,7 @@ def _link_cores(index: Index, coordinates: Singles, weight: Floats, min_weight: 
         total = 0.0
         for other in neighbours:
             total += weight[other]
-        if total >= min_weight:
+        if total >= needed[row]:
             core[row] = True
             for other in neighbours:
                 if core[other]:

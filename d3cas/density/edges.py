@@ -1,56 +1,99 @@
 """Where each cluster ends and noise begins: the level chosen for it."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Ints
+from ..bag.queries import nearest_several
 from .hierarchy import Group
-from .landscape import Landscape
-from .tune import T
+from .landscape import Landscape, level_at
 
 _STEP, _BINS, _WINDOW = 0.1, 60, 6  # of the histogram of log density
+_SLOWEST_TAIL = 0.45  # a Gaussian's tail shrinks at 1 in the plane, and heavy tails more slowly
+_BACKGROUND_EVIDENCE = 2.5
+
+
+class Bulk(NamedTuple):
+    """Levels are logarithms."""
+
+    size: int  # how many of the rows, densest first
+    typical: float
+    fence: float
+    unit: float  # the change in log level that divides density by e
 
 
 def choose_levels(land: Landscape, groups: list[Group], min_weight: float) -> tuple[Floats, Floats]:
     """For each group, the typical level of its cluster, and the highest that belongs to it."""
-    typical, fence, unit = np.transpose([_bulk(land, group, min_weight) for group in groups])
-    below = np.concatenate([(np.log(land.level[g.rows]) - typical[n]) / unit[n] for n, g in enumerate(groups)])
+    bulks = [_cluster_bulk(land, group, min_weight) for group in groups]
+    below = [
+        (np.log(land.level[g.rows]) - bulk.typical) / bulk.unit for g, bulk in zip(groups, bulks, strict=True)
+    ]
     counts = np.concatenate([land.weight[group.rows] for group in groups]) / land.observation
-    return np.exp(typical), np.exp(np.minimum(fence, typical + unit * _background(below, counts)))
+    _, typical, fence, unit = np.array(bulks).T
+    return np.exp(typical), np.exp(
+        np.minimum(fence, typical + unit * _background(np.concatenate(below), counts))
+    )
 
 
-def _bulk(land: Landscape, group: Group, min_weight: float) -> tuple[float, float, float]:
-    """Grow a cluster from its densest part until it holds all rows within Tukey's fence for outliers.
+def is_even_scatter(land: Landscape, rows: Ints, contrast: float = 1.3) -> bool:
+    """Whether random places in the rows' box are about as dense as the rows themselves (Hopkins's test)."""
+    inside = land.coordinates[rows]
+    probes = np.random.default_rng(0).uniform(inside.min(axis=0), inside.max(axis=0), (256, inside.shape[1]))
+    near, distance = nearest_several(land.index, probes.astype(np.float32), land.near.shape[1])
+    at_probes = level_at(land.weight, near, distance.astype(np.float64), land.smoothing)
+    # A probe has no weight of its own, so the rows leave theirs out too.
+    at_rows = level_at(land.weight, land.near[rows, 1:], land.distance[rows, 1:], land.smoothing)
+    typical = np.quantile(at_rows, 0.5, weights=land.weight[rows], method="inverted_cdf")
+    return math.log(np.median(at_probes) / typical) < math.log(contrast) * land.growth_of(rows)
 
-    Noise may outweigh the cluster in its group, so the quartiles of the whole group would not do. Returns
-    the median and the fence as log levels, and the change in log level that divides density by e.
-    """
+
+def _cluster_bulk(land: Landscape, group: Group, min_weight: float) -> Bulk:
     rows = group.rows[np.argsort(land.level[group.rows])]
-    logs, taken = np.log(land.level[rows]), np.cumsum(land.weight[rows])
-    inside = min(int(np.searchsorted(taken, min_weight)) + 1, len(logs))
+    bulk = _bulk(land, rows, min_weight)
+    rest = rows[bulk.size :]
+    if land.weight[rest].sum() < max(min_weight, land.weight[rows].sum() / 4):
+        return bulk
+    # Either a cluster in heavy noise, or a dense spot in a wider cluster.
+    wider = _bulk(land, rest, min_weight)
     if group.border < np.inf:
-        # What stands well above the border with other clusters is no background, even beside a denser spot.
-        inside = max(inside, int(np.searchsorted(logs, np.log(group.border) - T.above)))
+        return wider if wider.typical < math.log(group.border) - 1.5 * wider.unit else bulk
+    return bulk if is_even_scatter(land, rest[: wider.size], contrast=2) else wider
+
+
+def _bulk(land: Landscape, rows: Ints, min_weight: float) -> Bulk:
+    """Grow from the densest rows until all within a fence for outliers are in, as in Tukey's box plot.
+
+    Noise may outweigh the cluster in its group, so the quartiles of the whole group would not do.
+    """
+    logs, taken = np.log(land.level[rows]), np.cumsum(land.weight[rows])
+    count = min(int(np.searchsorted(taken, min_weight)) + 1, len(rows))
     while True:
-        low, middle, high = logs[np.searchsorted(taken, taken[inside - 1] * np.array([0.25, 0.5, 0.75]))]
-        growth = land.growth_of(rows[:inside])
-        fence = max(middle + T.fence * (high - low) ** T.fp, middle + max(T.fmin * growth, T.fabs))
+        low, middle, high = logs[np.searchsorted(taken, taken[count - 1] * np.array([0.25, 0.5, 0.75]))]
+        growth = land.growth_of(rows[:count])
+        # An evenly filled shape has a sharp edge; a cluster whose density varies has a long tail.
+        fence = middle + max(4 * min(high - low, 2) ** 1.3, high - middle, 0.8 * growth, 0.5)
         grown = int(np.searchsorted(logs, fence, side="right"))
-        if grown <= inside:
-            return middle, fence, max(growth, 1.0)
-        inside = grown
+        if grown <= count:
+            return Bulk(count, middle, fence, max(growth, 1.0))
+        count = grown
 
 
 def _background(below: Floats, counts: Floats) -> float:
     """How far below its cluster's typical log density a row is background noise; infinite if there is none.
 
-    The tail of a cluster holds less and less weight at lower and lower density. Where it stops shrinking,
-    a background has taken over.
+    A cluster's tail holds less and less weight at lower and lower density. Where it stops shrinking, a
+    background has taken over.
     """
     histogram = np.histogram(below, _BINS, (0, _BINS * _STEP), weights=counts)[0]
-    sums = np.convolve(histogram, np.ones(_WINDOW), "valid")
+    sums = np.convolve(np.maximum(histogram, 0), np.ones(_WINDOW), "valid")
     middle = (np.arange(len(sums)) + _WINDOW / 2) * _STEP
-    further = middle - middle[:, None]
-    shrink = np.exp(-T.slope * further)
+    further = middle - middle[:, None]  # for each pair of windows
+    shrink = np.exp(-_SLOWEST_TAIL * further)
     excess = 2 * (np.sqrt(sums) - np.sqrt(shrink * (sums[:, None] + 1))) / np.sqrt(1 + shrink)
-    excess = np.where((further >= _WINDOW * _STEP) & (further <= T.far) & (middle[:, None] >= T.first), excess, -np.inf).max(axis=1)
-    return float(middle[np.argmax(excess >= T.near * excess.max())]) if excess.max() > T.bz else np.inf
+    compared = (middle[:, None] >= 0.9) & (further >= _WINDOW * _STEP) & (further <= 2)
+    evidence = np.where(compared, excess, -np.inf).max(axis=1)
+    if evidence.max() < _BACKGROUND_EVIDENCE:
+        return math.inf
+    return float(middle[np.argmax(evidence >= 0.95 * evidence.max())])

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Floats, Ints, Singles
 from ..compiled import kernel
 
+BEST_SHARE = 0.57  # a valley holds at most this share of what lies on each side of it
 _BINS, _SPAN = 64, 4.0  # a profile runs from -4 to 4, with the two sides' centres at -1 and 1
 _WINDOW = 6
 _FIRST_SCALE, _SCALE_STEP = 12.0, 1.6
@@ -20,7 +21,7 @@ class Cloud(NamedTuple):
 
 
 @kernel
-def valley_evidence(cloud: Cloud, left: Ints, right: Ints, saddle: Singles, Q: Floats) -> float:
+def valley_evidence(cloud: Cloud, left: Ints, right: Ints, saddle: Singles) -> float:
     """The strongest evidence, in standard deviations, of a valley near `saddle`, at any scale.
 
     At each scale, take as much weight from each side as lies nearest the saddle, project it on the line
@@ -34,39 +35,15 @@ def valley_evidence(cloud: Cloud, left: Ints, right: Ints, saddle: Singles, Q: F
         near_left = left[: np.searchsorted(left_counts, scale) + 1]
         near_right = right[: np.searchsorted(right_counts, scale) + 1]
         # A long shape has many places for a small gap to fall by chance.
-        chances = Q[0] * math.log(max(lighter / scale, 1.0))
-        evidence = max(evidence, _evidence_at_scale(cloud, near_left, near_right, saddle, Q) - chances)
+        chances = 0.8 * math.log(max(lighter / scale, 1.0))
+        evidence = max(evidence, _evidence_at_scale(cloud, near_left, near_right, saddle) - chances)
         if scale >= min(2 * lighter, heavier):
             return evidence
         scale *= _SCALE_STEP
 
 
 @kernel
-def deepest_dip(profile: Floats, window: int, first: int, last: int, share: float) -> tuple[float, int]:
-    """Evidence that some window holds less than `share` of the fullest window on each side, and its middle.
-
-    Only windows whose middle lies from `first` to `last` are tried. The square root of a Poisson count has a
-    standard deviation of one half, whatever its mean.
-    """
-    sums = np.zeros(len(profile) - window + 1)
-    for start in range(len(sums)):
-        for offset in range(window):
-            sums[start] += profile[start + offset]
-    before, after = sums.copy(), sums.copy()
-    for start in range(1, len(sums)):
-        before[start] = max(before[start], before[start - 1])
-        after[-1 - start] = max(after[-1 - start], after[-start])
-    evidence, middle = -np.inf, first
-    for start in range(max(first - window // 2, window), min(last - window // 2 + 1, len(sums) - window)):
-        sides = min(before[start - window], after[start + window])
-        found = 2 * (math.sqrt(share * sides) - math.sqrt(sums[start] + 3 / 8))
-        if found > evidence:
-            evidence, middle = found, start + window // 2
-    return evidence, middle
-
-
-@kernel
-def _evidence_at_scale(cloud: Cloud, left: Ints, right: Ints, saddle: Singles, Q: Floats) -> float:
+def _evidence_at_scale(cloud: Cloud, left: Ints, right: Ints, saddle: Singles) -> float:
     start, end = _centre(cloud, left), _centre(cloud, right)
     length = along = away = 0.0
     for axis in range(len(saddle)):
@@ -80,11 +57,28 @@ def _evidence_at_scale(cloud: Cloud, left: Ints, right: Ints, saddle: Singles, Q
     # The valley must be deeper where the sides lie end to end, as pieces of one curve do, and where the
     # saddle lies off the line, as at the bend of a U.
     slender = math.sqrt((left_along + right_along) / max(left_across + right_across, 1e-300))
+    if len(saddle) == 1:
+        slender = 1.4  # on a line everything lies end to end
     bend = 2 * math.sqrt(max(away - along * along / length, 0) / length / max(1, len(saddle) - 2))
-    share = Q[1] * math.exp(-Q[2] * max(bend - Q[3], 0))
-    if len(saddle) > 1:
-        share /= min(max(slender, 1.0), 20.0) ** Q[4]
-    return deepest_dip(profile, int(Q[5]), 26, 38, share)[0]
+    share = BEST_SHARE * math.exp(-2.2 * max(bend - 0.16, 0)) / min(max(slender, 1.0), 20.0) ** 2.7
+    return _deepest_dip(profile, share)
+
+
+@kernel
+def _deepest_dip(profile: Floats, share: float) -> float:
+    """Evidence that a window between the centres holds less than `share` of the fullest one on each side.
+
+    The square root of a Poisson count has a standard deviation of one half, whatever its mean.
+    """
+    sums = np.zeros(_BINS - _WINDOW + 1)
+    for start in range(len(sums)):
+        for offset in range(_WINDOW):
+            sums[start] += profile[start + offset]
+    evidence, central = -np.inf, (_BINS - _WINDOW) // 2
+    for start in range(central - _WINDOW, central + _WINDOW + 1):
+        sides = min(sums[: start - _WINDOW + 1].max(), sums[start + _WINDOW :].max())
+        evidence = max(evidence, 2 * (math.sqrt(share * sides) - math.sqrt(sums[start] + 3 / 8)))
+    return evidence
 
 
 @kernel
@@ -109,7 +103,9 @@ def _centre(cloud: Cloud, rows: Ints) -> Floats:
 
 
 @kernel
-def _project(cloud: Cloud, rows: Ints, own: Floats, other: Floats, side: int, profile: Floats) -> tuple[float, float]:
+def _project(
+    cloud: Cloud, rows: Ints, own: Floats, other: Floats, side: int, profile: Floats
+) -> tuple[float, float]:
     """Add `rows` to the profile, centred at `side`. Returns their variance along the line, and across it."""
     line = own - other
     length, total = (line * line).sum(), cloud.counts[rows].sum()
@@ -126,9 +122,15 @@ def _project(cloud: Cloud, rows: Ints, own: Floats, other: Floats, side: int, pr
         variance += count / total * (away + inner)
         # In many dimensions each row pulls the line its own way, which alone would part any two groups.
         pull = away * count / max(total - count, count) * max(0, 1 - 2 / len(line))
-        middle, half = side * (1 + 2 * (along - pull) / length), max(2 * math.sqrt(3 * inner_along) / length, 1e-3)
-        low, high = (middle - half + _SPAN) / (2 * _SPAN) * _BINS, (middle + half + _SPAN) / (2 * _SPAN) * _BINS
-        if 0 < high and low < min(high, _BINS):
+        middle, half = (
+            side * (1 + 2 * (along - pull) / length),
+            max(2 * math.sqrt(3 * inner_along) / length, 1e-3),
+        )
+        low, high = (
+            (middle - half + _SPAN) / (2 * _SPAN) * _BINS,
+            (middle + half + _SPAN) / (2 * _SPAN) * _BINS,
+        )
+        if high > 0 and low < min(high, _BINS):
             for place in range(int(max(low, 0)), int(min(high, _BINS - 1)) + 1):
                 profile[place] += count * (min(high, place + 1) - max(low, place)) / (high - low)
     return variance_along, variance - variance_along

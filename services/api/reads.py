@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import FastAPI, HTTPException, Path, Request, Response
 
-from d3cas.snapshot import Cluster, Noise
+from d3cas.results import Cluster, Noise
 
 from .cache import SnapshotCache
 from .schemas import Clusters, MicroCluster, Problem

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from d3cas.snapshot import Chosen, Cluster, Noise
+from d3cas.results import Chosen, Cluster, Noise
 
 
 class Versioned(BaseModel):

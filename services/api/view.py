@@ -8,7 +8,8 @@ import msgspec
 from fastapi import Request, Response
 from pydantic import TypeAdapter
 
-from d3cas.snapshot import Cluster, Noise, Snapshot
+from d3cas.results import Cluster, Noise
+from d3cas.snapshot import Snapshot
 
 from ..common.decoding import Layout
 from .schemas import Clusters

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.generated import resample, shape_kinds
+from benchmarks.generated import shape_kinds
 from benchmarks.streaming import split_among
 from d3cas.errors import InputError, StateError
 from d3cas.model import Model, ModelState
@@ -10,6 +10,7 @@ from d3cas.packing import pack, unpack
 from d3cas.parameters import Parameters
 from d3cas.summariser import Summariser
 from d3cas.summary import Summary
+from d3cas.synthetic import drifting_stream
 
 
 def summarised(points, times=0.0, **parameters):
@@ -18,16 +19,13 @@ def summarised(points, times=0.0, **parameters):
     return summariser.flush()
 
 
-@pytest.mark.parametrize(
-    "parameters", [Parameters(), Parameters(eps=0.1, min_weight=50)], ids=["auto", "eps"]
-)
+@pytest.mark.parametrize("parameters", [Parameters(), Parameters(eps=1, min_weight=50)], ids=["auto", "eps"])
 def test_worker_count_does_not_change_clusters_or_grow_the_bag(parameters):
-    random = np.random.default_rng(0)
-    points, _ = resample(random, shape_kinds(0)["discs"][0], 150_000, jitter=1)
+    points = drifting_stream().sample(150_000, seconds=30)
     snapshots = [split_among(workers, points, parameters) for workers in (1, 2, 8, 32)]
 
     labels = [snapshot.assign(points[:5_000])[0] for snapshot in snapshots]
-    assert all(len(snapshot.clusters) == 4 and snapshot.points_seen == 150_000 for snapshot in snapshots)
+    assert all(len(snapshot.clusters) == 5 and snapshot.points_seen == 150_000 for snapshot in snapshots)
     assert min(adjusted_rand_score(labels[0], other) for other in labels[1:]) >= 0.97
     assert max(len(snapshot.micro_clusters) for snapshot in snapshots) <= parameters.budget(2)
 

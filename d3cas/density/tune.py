@@ -1,2 +1,0 @@
-import types
-T=types.SimpleNamespace(k=10,kmin=5,kdiv=60,kunits=8,N0=4000,Nmin=800,Nraw=10000,rc=260,rp=2.4,theta=.57,z=3.4,pm=4.8,sz=.3,small=10.,floor=-2.,cut=20.,mq=.5,rel=.8,offp=2.2,offs=.16,gel=2.7,win=6,d0=3.5,d1=1.5,gf=1.,gmax=2.5,fence=4.,fp=1.3,eshare=.003,kshare=0.,fmin=.8,fabs=.5,above=1.,gmin=.15,lc=1.,kd=.5,minw=.003,minu=6,hop=1.3,reach=3.,up=1.,slope=.45,far=2.,first=.9,near=.95,bz=2.5,bw=.6,K=48)

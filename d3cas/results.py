@@ -1,0 +1,93 @@
+"""The plain records that a snapshot holds. Lengths are in the user's units, and times in seconds."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .parameters import Metric
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The box around the points, as near as micro-clusters tell. Across longitude 180, min exceeds max."""
+
+    min: list[float]
+    max: list[float]
+
+
+@dataclass(frozen=True)
+class Trait:
+    """A field that sets a cluster apart: its mean there, its mean elsewhere, and the gap in deviations."""
+
+    field: str
+    mean: float
+    elsewhere: float
+    deviations: float
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """One cluster. Its id follows it as it moves and is never reused.
+
+    `weight` is faded. `rate` is weight a second, averaged as the weight fades; it is null while all points
+    share one time. `radius` is the root-mean-square distance from the centre. `eps` is the level at which the
+    cluster was cut from DBSCAN's hierarchy. `extent` is null above 256 dimensions.
+    """
+
+    id: int
+    weight: float
+    rate: float | None
+    center: list[float]
+    radius: float
+    extent: Extent | None
+    first_seen: float
+    last_seen: float
+    traits: list[Trait]
+    eps: float
+    micro_clusters: int
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The faded weight in no cluster, including what a full bag has evicted, and where the rest lies."""
+
+    weight: float
+    share: float
+    center: list[float] | None
+    extent: Extent | None
+    micro_clusters: int
+    evicted_weight: float
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """The parameters in force, whether given or found.
+
+    `eps_range` spans the clusters' own levels. `radius` is a typical micro-cluster's. `scale` has each
+    column's divisor if they differ; `eps_range`, `radius` and each cluster's `eps` are then in divided units.
+    """
+
+    mode: Literal["automatic", "eps"]
+    metric: Metric
+    eps: float | None
+    eps_range: list[float] | None
+    min_weight: float
+    radius: float
+    scale: list[float] | None
+    half_life: float | None
+    max_micro_clusters: int
+
+
+@dataclass(frozen=True)
+class Event:
+    """A change in the set of clusters. `sequence` counts events from 0, so a reader can drop repeats.
+
+    In a merge, the first of `ids` lives on and the others end. In a split, the first is the cluster that
+    broke up and the others are new. `weight` is theirs together after the change, or before a death.
+    """
+
+    sequence: int
+    version: int
+    kind: Literal["birth", "death", "merge", "split"]
+    ids: list[int]
+    time: float
+    weight: float
