@@ -12,6 +12,16 @@ BENCHMARKS = {
     "memory": "streaming.memory",
     "workers": "streaming.workers",
     "drift": "streaming.drift",
+    "steady": "streaming.steady",
+    "shapes": "quality.shapes",
+    "generated-shapes": "quality.generated_shapes",
+    "large-shapes": "quality.large_shapes",
+    "thesis": "quality.thesis",
+    "budget": "quality.budget",
+    "noise": "quality.noise",
+    "geo": "quality.geo",
+    "embeddings": "quality.embeddings",
+    "intrusions": "intrusions.run",
     "pipeline": "pipeline.run",
 }
 

@@ -83,6 +83,28 @@ def drift(data: Path, half_life: float = 200, window: int = 200) -> list[dict[st
     return rows
 
 
+def steady(data: Path) -> list[dict[str, Any]]:
+    """Sets drawn without end, 1,000 points at a time: how many of a set's points change id each time."""
+    rows = []
+    for name in ("cluto-t4-8k", "cluto-t7-10k", "cluto-t8-8k", "diamond9", "s-set1"):
+        points, truth = shape_set(data / "shapes" / f"{name}.arff")
+        for half_life in (None, 10_000):
+            random, model, labels = np.random.default_rng(0), D3CAS(half_life=half_life), []
+            for start in range(0, 80_000, 1_000):
+                model.partial_fit(resample(random, points, 1_000, jitter=1)[0], start + np.arange(1_000))
+                labels.append(model.predict(points))
+            settled = np.array(labels[20:])
+            rows.append(
+                {
+                    "set": name,
+                    "half-life, points": half_life,
+                    "changed id, noise included": float((np.diff(settled, axis=0) != 0).mean()),
+                    "mean ARI": float(np.mean([adjusted_rand_score(truth, each) for each in settled])),
+                }
+            )
+    return rows
+
+
 def memory() -> list[dict[str, Any]]:
     with ProcessPoolExecutor(1, get_context("forkserver")) as fresh_process:
         return fresh_process.submit(_peak_memory).result()

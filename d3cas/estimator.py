@@ -78,19 +78,17 @@ class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def partial_fit(
-        self,
-        X: ArrayLike,
-        timestamps: Any = None,
-        sample_weight: ArrayLike | None = None,
-        *,
-        y: object = None,
+        self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None, *, timestamps: Any = None
     ) -> Self:
         """Summarise a batch. Clustering waits for the next read, and bad input changes nothing.
 
         `timestamps` are seconds or datetimes, one for each point or one for all. Without them, points are
-        timed on arrival, or at the stream's latest time if earlier batches had timestamps.
+        timed on arrival, or at the stream's latest time if earlier batches had timestamps. They may also come
+        second, as `partial_fit(X, times)`; scikit-learn requires that place to be called `y`.
         """
-        self._learn(X, timestamps, sample_weight, afresh=not self.__sklearn_is_fitted__(), min_samples=0)
+        if not _is_empty_list(X):
+            times = y if timestamps is None else timestamps
+            self._learn(X, times, sample_weight, afresh=not self.__sklearn_is_fitted__(), min_samples=0)
         return self
 
     def predict(self, X: ArrayLike) -> Ints:
@@ -157,7 +155,7 @@ class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         points = learner._points(X, reset=afresh, min_samples=min_samples)
         times = None if timestamps is None else timestamp_seconds(timestamps, len(points))
         weights = (
-            None if sample_weight is None else _weights(sample_weight, len(points), afresh=min_samples > 0)
+            None if sample_weight is None else _weights(sample_weight, len(points), need_one=min_samples > 0)
         )
         if afresh:
             validate_data(self, X, skip_check_array=True)
@@ -171,7 +169,7 @@ class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _points(self, X: ArrayLike, *, reset: bool = False, min_samples: int = 0) -> Points:
         is_plain = type(X) is np.ndarray and X.dtype.char in "fd" and not hasattr(self, "feature_names_in_")
         points: Any = X
-        if not reset and isinstance(X, list | tuple | np.ndarray) and np.shape(X[:1]) == (0,):
+        if not reset and _is_empty_list(X):
             return np.zeros((0, self.n_features_in_))
         # scikit-learn's validation costs more than a small batch does, so plain arrays skip it.
         if reset or not (is_plain and points.shape[1:] == (self.n_features_in_,)):
@@ -189,12 +187,17 @@ class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return points  # type: ignore[no-any-return]
 
 
-def _weights(sample_weight: ArrayLike, count: int, *, afresh: bool) -> Floats:
+def _is_empty_list(X: ArrayLike) -> bool:
+    """An empty batch need not say how wide it is."""
+    return (isinstance(X, list | tuple) and not X) or getattr(X, "shape", None) == (0,)
+
+
+def _weights(sample_weight: ArrayLike, count: int, *, need_one: bool) -> Floats:
     weights = np.asarray(sample_weight, dtype=np.float64)
     if weights.shape not in ((count,), ()):
         raise InputError(f"sample_weight has shape {weights.shape}, but there are {count} points")
     if not ((weights >= 0) & (weights <= 1e50)).all():
         raise InputError("sample_weight must hold finite numbers that are not negative")
-    if afresh and not weights.any():
+    if need_one and not weights.any():
         raise InputError("sample_weight must hold at least one weight that is not zero")
     return np.broadcast_to(weights, count)

@@ -5,30 +5,30 @@ import numpy as np
 from .arrays import Floats
 from .micro_clusters import MicroClusters
 
-SAME_UNIT = 8.0  # columns whose spreads are this close are taken to share a unit
-_BAND = 25.0  # and no chain of such columns spans more than this
+SAME_UNIT = 10.0  # columns whose spreads are this close are taken to share a unit
+_BAND = 30.0  # and no chain of such columns spans more than this
 _SAMPLE = 256
 _TRIMMED = 3  # of the sample, at each end
 
 
 def column_scale(rows: MicroClusters, previous: Floats, *, one_unit: bool) -> Floats:
     """A divisor for each column. It stays `previous` until that is clearly wrong."""
-    spread = _robust_spread(rows)
+    sample = rows.sample(_SAMPLE)
+    means = np.sort(sample.mean, axis=0)
+    spread = _robust_spread(rows, sample, means)
     varies = spread > 0
     if not varies.any():
         return previous
     scale = np.full(len(spread), np.median(spread[varies]))
     if not one_unit:
-        scale[varies] = _banded(spread[varies])
+        scale[varies] = _banded(spread[varies], means[_TRIMMED:-_TRIMMED, varies])
     change = (scale / previous)[varies]
     same_shape = change.max() < 2 * change.min()
     return previous if same_shape and 1e-3 < change.max() < 1e3 else scale
 
 
-def _robust_spread(rows: MicroClusters) -> Floats:
+def _robust_spread(rows: MicroClusters, sample: MicroClusters, means: Floats) -> Floats:
     """Each column's standard deviation without its wildest 1%, or with them if nothing else varies."""
-    sample = rows.sample(_SAMPLE)
-    means = np.sort(sample.mean, axis=0)
     means = np.clip(means, means[_TRIMMED], means[-1 - _TRIMMED]) - means[_SAMPLE // 2]
     within = np.sort(sample.scatter / sample.weight[:, None], axis=0)[:-_TRIMMED]
     variance = means.var(axis=0) + within.mean(axis=0)
@@ -40,16 +40,29 @@ def _robust_spread(rows: MicroClusters) -> Floats:
     return np.where(spread > 1e-13 * np.abs(sample.mean[_SAMPLE // 2]), spread, 0.0)
 
 
-def _banded(spread: Floats) -> Floats:
+def _banded(spread: Floats, sorted_values: Floats) -> Floats:
     """Give columns of like spread one divisor, which leaves shapes in those columns undistorted."""
-    order = np.argsort(spread)
-    scale = np.empty_like(spread)
-    bands = [order]
+    scale, bands = np.empty_like(spread), [np.argsort(spread)]
+    narrow = spread
+    if spread.max() > SAME_UNIT * spread.min():
+        # A row of clusters makes its column wide, but the clusters' own width shows the unit.
+        narrow = spread * np.array([_clump_share(column) for column in sorted_values.T])
     while bands:
         band = bands.pop()
-        steps = spread[band[1:]] / spread[band[:-1]]
-        if steps.max(initial=1.0) > SAME_UNIT or spread[band[-1]] > _BAND * spread[band[0]]:
+        steps = narrow[band[1:]] / spread[band[:-1]]
+        if steps.max(initial=1.0) > SAME_UNIT or narrow[band].max() > _BAND * spread[band[0]]:
             bands += np.split(band, [int(np.argmax(steps)) + 1])
         else:
             scale[band] = np.sqrt(np.mean(spread[band] ** 2))
     return scale
+
+
+def _clump_share(sorted_values: Floats) -> float:
+    """The share of a column's spread that is left within its clumps, if it has many; else 1."""
+    gaps = np.diff(sorted_values)
+    clump = np.cumsum(np.concatenate([[0], gaps > 8 * np.median(gaps)]))
+    sizes = np.bincount(clump)
+    if np.quantile(gaps, 0.25) == 0 or (sizes >= 4).sum() < 4:
+        return 1.0
+    offsets = sorted_values - sorted_values[0]
+    return max(float((offsets - (np.bincount(clump, offsets) / sizes)[clump]).std() / offsets.std()), 0.05)

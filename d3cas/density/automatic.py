@@ -11,6 +11,7 @@ from .separation import Judge
 
 LIGHTEST_SHARE = 0.003  # of the weight; a newcomer with 1% of the traffic has 0.5% after one half-life
 EDGE_SMOOTHING = 0.003  # edges are drawn on smoother levels, on which thin trails of noise look sparse
+EDGE_LEEWAY = 1.12  # a row this close to the edge stays on the side that it was on
 REACH = 3.0  # how far, in edge levels, a point may lie from its cluster's nearest micro-cluster
 
 
@@ -30,14 +31,15 @@ def automatic(land: Landscape, min_weight: float, before: Ints | None) -> Region
         np.zeros(len(land.level)),
         np.full(len(land.level), usual),
     )
+    leeway = np.ones(len(labels)) if before is None else np.where(before >= 0, EDGE_LEEWAY, 1 / EDGE_LEEWAY)
     if groups:
         levels = zip(groups, *choose_levels(land, groups, min_weight), strict=True)
         for label, ((rows, _), typical, highest) in enumerate(levels):
-            inside = rows[land.level[rows] <= highest]
+            inside = rows[land.level[rows] <= highest * leeway[rows]]
             unit[rows] = min(typical, usual)
             labels[inside], edge[inside], unit[inside] = label, highest, typical
     if len(groups) == 1 and land.weight[inside].sum() > 0.8 * total:
         contrast = 1.3 if before is None else 1.15 if judge.was_cluster(inside) else 1.45
-        if is_even_scatter(land, inside, contrast):
+        if is_even_scatter(land, groups[0].rows, contrast):
             labels[:] = -1
     return Regions(labels, land.variances.sum(axis=1), edge, REACH * edge, land.level, unit)

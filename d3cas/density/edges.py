@@ -73,7 +73,9 @@ def _bulk(land: Landscape, rows: Ints, min_weight: float) -> Bulk:
         low, middle, high = logs[np.searchsorted(taken, taken[count - 1] * np.array([0.25, 0.5, 0.75]))]
         growth = land.growth_of(rows[:count])
         # An evenly filled shape has a sharp edge; a cluster whose density varies has a long tail.
-        fence = middle + max(4 * min(high - low, 2) ** 1.3, high - middle, 0.8 * growth, 0.5)
+        fence = middle + max(
+            4 * min(high - low, 2) ** 1.3 * max(growth, 1) ** 0.5, high - middle, 0.8 * growth, 0.5
+        )
         grown = int(np.searchsorted(logs, fence, side="right"))
         if grown <= count:
             return Bulk(count, middle, fence, max(growth, 1.0))

@@ -21,8 +21,8 @@ WORST_VALLEY = -3.0  # the lack of a valley counts for no more than this
 CLEAR_PEAK = 3.5  # in log density: such a peak is a cluster, however much noise is grouped with it
 
 # What the last pass found gets the benefit of the doubt, so that a cluster near a threshold does not flicker.
-TO_STAY_APART = -2.0
-TO_COME_APART = 0.8
+TO_STAY_APART = -2.5
+TO_COME_APART = 0.4
 WEIGHT_TO_STAY = 0.6
 
 
@@ -53,8 +53,7 @@ class Judge:
 
     def was_cluster(self, rows: Ints) -> bool:
         """Whether the rows hold most of a cluster of the last pass."""
-        held = np.bincount(self._former[rows], self._known_weight[rows], len(self._former_weight))
-        return bool((held > 0.6 * self._former_weight).any())
+        return bool((self._held(rows) > 0.6 * self._former_weight).any())
 
     def are_apart(self, left: Ints, right: Ints, saddle: Saddle) -> bool:
         """`left` and `right` list their rows densest first."""
@@ -63,7 +62,8 @@ class Judge:
             return False
         doubt = 0.0
         if self._has_past:
-            doubt = TO_STAY_APART if all(map(self.was_cluster, sides)) else TO_COME_APART
+            were_apart = len({self._mostly(rows) for rows in sides} - {None}) == 2
+            doubt = TO_STAY_APART if were_apart else TO_COME_APART
         if all(self._peak(rows, saddle.level) > CLEAR_PEAK + doubt / 2 for rows in sides):
             return True
         lighter = min(self._cloud.counts[rows].sum() for rows in sides)
@@ -75,6 +75,20 @@ class Judge:
             return wanted < WORST_VALLEY  # no valley could change the verdict
         middle = (self._land.coordinates[saddle.left] + self._land.coordinates[saddle.right]) / 2
         return valley_evidence(self._cloud, left, right, middle) > wanted
+
+    def _mostly(self, rows: Ints) -> int | None:
+        """The cluster of the last pass that most of these rows' weight was in, if any."""
+        held = self._held(rows)
+        return (
+            int(held.argmax())
+            if held.max() > self._land.weight[rows].sum() / 2 or self.was_cluster(rows)
+            else None
+        )
+
+    def _held(self, rows: Ints) -> Floats:
+        return np.bincount(self._former[rows], self._known_weight[rows], len(self._former_weight)).astype(
+            float
+        )
 
     def _height(self, rows: Ints, saddle_level: float) -> float:
         """How far, in log density, the group's median row stands above the saddle."""
