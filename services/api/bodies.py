@@ -104,7 +104,7 @@ def _read_csv(body: bytes, decoder: Decoder) -> Batch:
     except (UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"the body is not JSON, JSON Lines or CSV in UTF-8: {error}") from None
     if rows and (arrange := _by_header(rows[0], decoder)):
-        return decoder.decode_cells(rows[1:], arrange)
+        return decoder.decode_cells(rows[1:], arrange, [cell.strip() for cell in rows[0]])
     batch = decoder.decode_cells(rows)
     if batch.rejected and not len(batch.points):
         raise InputError(f"the body holds no point as JSON, JSON Lines or CSV: {batch.rejected[0].reason}")
@@ -136,9 +136,10 @@ def _columns(header: list[str], layout: Layout, ignore_time: bool) -> list[int] 
         raise InputError(
             f"the CSV header must name {', '.join(names)[:200]} once each; it has {', '.join(header)[:200]}"
         )
-    if len(header) not in (layout.dimensions, layout.width):
+    columns = [at for at, name in enumerate(header) if name == layout.time or name not in layout.carried]
+    if len(columns) not in (layout.dimensions, layout.width):
         raise InputError(f"the CSV header has {len(header)} columns; expected {layout.describe()}")
-    return sorted(range(len(header)), key=lambda column: header[column] == layout.time)
+    return sorted(columns, key=lambda column: header[column] == layout.time)
 
 
 def _is_number(cell: str) -> bool:

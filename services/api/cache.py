@@ -52,7 +52,9 @@ class SnapshotCache:
         self._check(status.meaning)
         if self.view is None or (version or 0) != self.view.snapshot.version:
             stored = self._store.snapshot() if status.meaning else None  # never one that is unchecked
-            self.view = View(stored or self._blank(), self._layout)
+            # Read after the snapshot, so that they are never older than it.
+            beside = (self._store.events(), self._store.members()) if stored else ([], None)
+            self.view = View(stored or self._blank(), self._layout, *beside)
         self.status, self.has_master = status, self._store.has_writer()
 
     def _check(self, stored: Meaning | None) -> None:

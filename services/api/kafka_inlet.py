@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import Future
 
+import numpy as np
 from confluent_kafka import KafkaError, KafkaException, Message
 
 from d3cas.errors import D3CASError
@@ -29,7 +30,8 @@ class KafkaInlet:
     def submit(self, batch: Batch) -> list[Future[None]]:
         if missing := self.missing:
             raise InletUnavailableError(f"waiting for {missing}")
-        messages = list(encode_packed(batch.points, batch.times, self._layout, MAX_MESSAGE_BYTES))
+        named = batch.named(np.arange(len(batch.points))) if self._layout.carried else []
+        messages = list(encode_packed(batch.points, batch.times, self._layout, MAX_MESSAGE_BYTES, named))
         if batch.rejected:
             messages.append(encode_rejected(batch.rejected))
         return [self._send(message) for message in messages]

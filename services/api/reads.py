@@ -2,12 +2,12 @@
 
 from typing import Annotated, Any
 
-from fastapi import FastAPI, HTTPException, Path, Request, Response
+from fastapi import FastAPI, HTTPException, Path, Query, Request, Response
 
-from d3cas.results import Cluster, Noise
+from d3cas.results import Cluster
 
 from .cache import SnapshotCache
-from .schemas import Clusters, MicroCluster, Problem
+from .schemas import ClusterMembers, Clusters, Events, MicroCluster, NoisePlaces, Problem
 
 _CACHED: dict[int | str, dict[str, Any]] = {
     304: {"description": "Unchanged since the ETag in If-None-Match."}
@@ -30,9 +30,31 @@ def add_reads(app: FastAPI, cache: SnapshotCache) -> None:
             raise HTTPException(404, f"snapshot {view.snapshot.version} has no cluster {cluster_id}")
         return view.by_id[cluster_id].answer(request)
 
-    @app.get("/v1/noise", response_model=Noise, responses=_CACHED, tags=["clusters"])
+    @app.get(
+        "/v1/clusters/{id}/members",
+        response_model=ClusterMembers,
+        responses=_CACHED | missing,
+        tags=["clusters"],
+    )
+    async def members(request: Request, cluster_id: Annotated[int, Path(alias="id")]) -> Response:
+        """A cluster's recent and most typical records."""
+        view = cache.current()
+        if (page := view.members(cluster_id)) is None:
+            raise HTTPException(404, f"snapshot {view.snapshot.version} has no cluster {cluster_id}")
+        return page.answer(request)
+
+    @app.get("/v1/events", response_model=Events, responses=_CACHED, tags=["clusters"])
+    async def events(
+        request: Request,
+        after: Annotated[int | None, Query(description="The last sequence number already seen.")] = None,
+        limit: Annotated[int, Query(ge=1, description="The first so many after it, else the newest.")] = 1000,
+    ) -> Response:
+        """The last 1,000 births, deaths, merges and splits."""
+        return cache.current().events(after, limit).answer(request)
+
+    @app.get("/v1/noise", response_model=NoisePlaces, responses=_CACHED, tags=["clusters"])
     async def noise(request: Request) -> Response:
-        """What belongs to no cluster."""
+        """How heavy the noise is, and where it lies."""
         return cache.current().noise.answer(request)
 
     # Not async: a full bag takes long enough to render that it belongs on a thread.

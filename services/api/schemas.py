@@ -1,10 +1,11 @@
 """The answers of the HTTP API. The engine's dataclasses stand in them as they are."""
 
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from d3cas.results import Chosen, Cluster, Noise
+from d3cas.results import Chosen, Cluster, Event, Noise
 
 
 class Versioned(BaseModel):
@@ -18,6 +19,41 @@ class Clusters(Versioned):
     noise: Noise
     parameters: Chosen
     notes: list[str]
+
+
+class Place(BaseModel):
+    """A micro-cluster of noise."""
+
+    center: list[float]
+    weight: float
+    radius: float
+    last_seen: float
+
+
+@dataclass(frozen=True)
+class NoisePlaces(Noise):
+    """The noise, and the heaviest places where it lies, heaviest first."""
+
+    places: list[Place]
+
+
+class Events(BaseModel):
+    events: list[Event] = Field(description="Oldest first.")
+
+
+class Member(BaseModel):
+    id: Any = Field(description="The value of the --id field, else the Kafka key, else null.")
+    time: float
+    score: float = Field(description="Higher is more typical.")
+    point: list[float] | None = Field(description="Null above 256 dimensions.")
+    fields: dict[str, Any] = Field(description="Those named in --keep that the record has.")
+
+
+class ClusterMembers(BaseModel):
+    cluster: int
+    version: int
+    recent: list[Member] = Field(description="Up to 50 sampled records, newest first.")
+    typical: list[Member] = Field(description="Up to 50 sampled records, highest score first.")
 
 
 class MicroCluster(BaseModel, extra="allow"):

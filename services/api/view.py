@@ -5,17 +5,21 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
+import numpy as np
 from fastapi import Request, Response
 from pydantic import TypeAdapter
 
-from d3cas.results import Cluster, Noise
+from d3cas.results import Cluster, Event
 from d3cas.snapshot import Snapshot
 
 from ..common.decoding import Layout
-from .schemas import Clusters
+from ..common.records import Members
+from .schemas import Clusters, NoisePlaces, Place
 
 _cluster_json = TypeAdapter(Cluster).dump_json
-_noise_json = TypeAdapter(Noise).dump_json
+_noise_json = TypeAdapter(NoisePlaces).dump_json
+_MAX_PLACES = 100
+_MAX_PLACE_NUMBERS = 50_000
 
 
 class Page:
@@ -34,8 +38,12 @@ class Page:
 
 
 class View:
-    def __init__(self, snapshot: Snapshot, layout: Layout) -> None:
+    def __init__(
+        self, snapshot: Snapshot, layout: Layout, events: list[Event], members: Members | None
+    ) -> None:
         self.snapshot = snapshot
+        self._events, self._members = events, members
+        self._member_pages: dict[int, Page] = {}
         self._layout = layout
 
     @cached_property
@@ -49,7 +57,33 @@ class View:
 
     @cached_property
     def noise(self) -> Page:
-        return Page(_noise_json(self.snapshot.noise))
+        rows = self.snapshot.micro_clusters[self.snapshot.labels < 0]
+        count = min(_MAX_PLACES, _MAX_PLACE_NUMBERS // rows.width)
+        rows = rows[np.argsort(-rows.weight, kind="stable")[:count]]
+        columns = (rows.center, rows.weight, rows.radius, rows.last_seen)
+        places = [
+            Place(center=center, weight=weight, radius=radius, last_seen=last_seen)
+            for center, weight, radius, last_seen in zip(*(one.tolist() for one in columns), strict=True)
+        ]
+        return Page(_noise_json(NoisePlaces(**vars(self.snapshot.noise), places=places)))
+
+    def events(self, after: int | None, limit: int) -> Page:
+        """The first `limit` after a sequence number, or without one the newest."""
+        later = [event for event in self._events if after is None or event.sequence > after]
+        return Page(msgspec.json.encode({"events": later[-limit:] if after is None else later[:limit]}))
+
+    def members(self, cluster: int) -> Page | None:
+        if (members := self._members) is None or (listing := members.clusters.get(cluster)) is None:
+            return None
+        if cluster not in self._member_pages:
+            answer = {
+                "cluster": cluster,
+                "version": members.version,
+                "recent": [_member(members, row) for row in listing.recent],
+                "typical": [_member(members, row) for row in listing.typical],
+            }
+            self._member_pages[cluster] = Page(msgspec.json.encode(answer))
+        return self._member_pages[cluster]
 
     @cached_property
     def micro_clusters(self) -> Page:
@@ -66,3 +100,14 @@ class View:
         columns |= {f"center_{name}": values for name, values in zip(names, bag.center.T, strict=False)}
         rows = zip(*(values.tolist() for values in columns.values()), strict=True)
         return Page(msgspec.json.encode([dict(zip(columns, row, strict=True)) for row in rows]))
+
+
+def _member(members: Members, row: int) -> dict[str, object]:
+    records = members.records
+    return {
+        "id": msgspec.Raw(records.ids[row]),
+        "time": float(records.times[row]),
+        "score": float(members.scores[row]),
+        "point": records.points[row].tolist() or None,
+        "fields": msgspec.Raw(records.fields[row]),
+    }

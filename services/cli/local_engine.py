@@ -5,16 +5,20 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from d3cas.arrays import Floats
 from d3cas.clock import StreamClock
 from d3cas.summariser import Summariser
 
 from ..api.inlet import InletUnavailableError, pending
 from ..common import wire
 from ..common.decoding import Batch
+from ..common.records import Records
+from ..common.sampling import Sampler
 from ..common.settings import EngineSettings
 from ..common.store import Store, StoreUnavailableError
 from ..offline_master import Master
@@ -28,7 +32,8 @@ _WAKE_SECONDS = 0.1
 
 class _Post(NamedTuple):
     batch: Batch
-    arrival: float
+    times: Floats
+    records: Records
     committed: Future[None]
 
 
@@ -38,14 +43,18 @@ class LocalEngine:
     def __init__(self, settings: EngineSettings, store: Store, on_commit: Callable[[], object]) -> None:
         self.missing: str | None = None
         self._settings, self._store, self._on_commit = settings, store, on_commit
-        self._summariser = Summariser(settings.parameters(), settings.layout().dimensions)
+        self._layout = settings.layout()
+        self._summariser = Summariser(settings.parameters(), self._layout.dimensions)
         self._waiting: list[_Post] = []
         self._arrived = threading.Condition()
         self._closed = False
         self._load()
 
     def submit(self, batch: Batch) -> list[Future[None]]:
-        post = _Post(batch, time.time(), pending())
+        times = np.full(len(batch.points), time.time()) if batch.times is None else batch.times
+        sampler = Sampler(self._layout)
+        sampler.add(batch, times)
+        post = _Post(replace(batch, read_named=None), times, sampler.flush(), pending())  # lets the body go
         with self._arrived:
             if self._closed or sum(one.batch.points.nbytes for one in self._waiting) > _MAX_WAITING_BYTES:
                 raise InletUnavailableError("no more points can wait for a commit; none of these was stored")
@@ -79,7 +88,8 @@ class LocalEngine:
         self._summariser.follow(self._master.model.guide)
         for post in posts:
             self._summarise(post)
-        self._master.merge(self._summariser.flush(), sum(len(post.batch.rejected) for post in posts))
+        rejected = sum(len(post.batch.rejected) for post in posts)
+        self._master.merge(self._summariser.flush(), rejected, Records.join([post.records for post in posts]))
         self._master.bookmarks = {"clock": wire.encode(self._clock)}
         self._advance()
         if self._commit():
@@ -89,10 +99,8 @@ class LocalEngine:
             _refuse(posts, f"waiting for {self.missing}")
 
     def _summarise(self, post: _Post) -> None:
-        points, times = post.batch.points, post.batch.times
-        if times is None:
-            times = np.full(len(points), post.arrival)
-        elif len(times):
+        points, times = post.batch.points, post.times
+        if post.batch.times is not None and len(times):
             self._clock.observe(times, self._summariser.guide.half_life_or_default)
         step = _SLICE_NUMBERS // (points.shape[1] + 8)
         for start in range(0, len(points), step):

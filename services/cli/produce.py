@@ -3,7 +3,7 @@
 from .files.settings import FileArgument, ProduceSettings
 from .options import with_settings
 
-_OTHER_TOPICS = {"topics", "micro_clusters_topic", "guide_topic", "clusters_topic", "rejected_topic"}
+_OTHER_TOPICS = {name for name in ProduceSettings.model_fields if "topic" in name} - {"points_topic"}
 
 
 @with_settings(ProduceSettings, hide=_OTHER_TOPICS)

@@ -21,13 +21,8 @@ REQUEST_SECONDS = 2.0
 ORDERED_PARTITION = 0
 ANY_PARTITION = -1
 
-_TOPIC_CONFIGS: dict[Topic, dict[str, str]] = {
-    "points": {},
-    "micro-clusters": {},
-    "guide": {"cleanup.policy": "compact", "segment.bytes": str(16 << 20)},
-    "clusters": {},
-    "rejected": {},
-}
+_COMPACTED = {"cleanup.policy": "compact", "segment.bytes": str(16 << 20)}
+_TOPIC_CONFIGS: dict[Topic, dict[str, str]] = {"guide": _COMPACTED, "regions": _COMPACTED}
 
 
 class _FewFailures(logging.Filter):
@@ -116,4 +111,4 @@ def wait_for_kafka(settings: KafkaSettings, stop: threading.Event, *kinds: Topic
 def _new_topic(settings: KafkaSettings, kind: Topic) -> NewTopic:
     # One partition keeps our own messages in order; the replication factor is the broker's default.
     partitions = settings.partitions if kind == "points" else 1
-    return NewTopic(settings.topic(kind), partitions, config=_TOPIC_CONFIGS[kind])
+    return NewTopic(settings.topic(kind), partitions, config=_TOPIC_CONFIGS.get(kind, {}))

@@ -17,7 +17,9 @@ if TYPE_CHECKING:  # imported on use, so that `d3cas --help` loads no heavy libr
 
     from .decoding import Layout
 
-Topic = Literal["points", "micro-clusters", "guide", "clusters", "rejected"]
+Topic = Literal[
+    "points", "micro-clusters", "guide", "regions", "clusters", "events", "rejected", "assignments"
+]
 
 
 class Settings(BaseSettings):
@@ -128,7 +130,23 @@ class ModelSettings(RecordSettings):
         return Parameters(**chosen, half_life=half_life, metric=self.distance)
 
 
-class EngineSettings(ModelSettings):
+class MemberSettings(RecordSettings):
+    """What is told of a record besides its point."""
+
+    id: str | None = Field(None, description="The field that names a record. Default: its Kafka key.")
+    keep: Names | None = Field(
+        None, max_length=32, description="The fields to show with a cluster's members, such as title,user."
+    )
+
+    @property
+    def carried(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.id, *(self.keep or ()))))
+
+    def layout(self) -> "Layout":
+        return replace(super().layout(), id=self.id, keep=self.keep or ())
+
+
+class EngineSettings(MemberSettings, ModelSettings):
     """A model that runs live."""
 
     interval: Duration = Field(
@@ -150,6 +168,9 @@ class KafkaSettings(NameSettings):
     micro_clusters_topic: KafkaName | None = Field(None, description="Default: NAME.micro-clusters.")
     guide_topic: KafkaName | None = Field(None, description="Default: NAME.guide.")
     clusters_topic: KafkaName | None = Field(None, description="Default: NAME.clusters.")
+    regions_topic: KafkaName | None = Field(None, description="Default: NAME.regions.")
+    events_topic: KafkaName | None = Field(None, description="Default: NAME.events.")
+    assignments_topic: KafkaName | None = Field(None, description="Default: NAME.assignments.")
     rejected_topic: KafkaName | None = Field(None, description="Default: NAME.rejected.")
 
     def topic(self, kind: Topic) -> str:
@@ -172,6 +193,7 @@ class GroupSettings(KafkaSettings):
     start: Literal["earliest", "latest"] = Field(
         "earliest", description="Where a new deployment starts to read."
     )
+    assignments: bool = Field(False, description="Publish each record's cluster to NAME.assignments.")
 
     @property
     def worker_group(self) -> str:
@@ -213,7 +235,7 @@ class MasterSettings(MonitorSettings, RedisSettings, GroupSettings, EngineSettin
     """`d3cas master`"""
 
 
-class ApiSettings(HttpSettings, RedisSettings, KafkaSettings, RecordSettings):
+class ApiSettings(HttpSettings, RedisSettings, KafkaSettings, MemberSettings):
     """`d3cas api`"""
 
 

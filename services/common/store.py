@@ -8,11 +8,13 @@ import msgspec
 
 from d3cas.errors import D3CASError
 from d3cas.packing import unpack
+from d3cas.results import Event
 from d3cas.snapshot import Snapshot
 
+from .records import Members
 from .wire import Meaning
 
-Part = Literal["state", "snapshot", "status", "version"]
+Part = Literal["state", "snapshot", "events", "members", "status", "version"]
 
 
 class StoreUnavailableError(D3CASError):
@@ -66,6 +68,15 @@ class Store(ABC):
     def snapshot(self) -> Snapshot | None:
         data = self.read("snapshot")
         return None if data is None else unpack(data, Snapshot)
+
+    def events(self) -> list[Event]:
+        """The newest events, oldest first."""
+        data = self.read("events")
+        return [] if data is None else unpack(data, list[Event])
+
+    def members(self) -> Members | None:
+        data = self.read("members")
+        return None if data is None else unpack(data, Members)
 
     def status(self) -> Status:
         data = self.read("status")

@@ -3,11 +3,13 @@
 from typing import NamedTuple, Self, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from d3cas.errors import StateError
 from d3cas.packing import pack, unpack
 from d3cas.summary import Guide, Summary
 
+from .records import Records
 from .settings import ModelSettings
 
 FORMAT = 1
@@ -60,8 +62,10 @@ class Report(msgspec.Struct, frozen=True):
     meaning: Meaning
     rejected: int = 0
     progress: tuple[Progress, ...] = ()
+    assigning: bool = False  # the worker needs the master's snapshots
     # The sections; each kind of summary has its own.
     micro_clusters: Summary | None = None
+    records: Records | None = None
 
     @property
     def accepted(self) -> int:
@@ -76,12 +80,25 @@ class Directions(msgspec.Struct, frozen=True):
     clock: float  # -inf until every partition has been heard from
 
 
-def reports_of(
-    meaning: Meaning, summary: Summary, rejected: int, progress: tuple[Progress, ...], max_bytes: int
-) -> list[Report]:
-    """One flush as messages. Progress comes last, so the clock cannot pass rows that are still to merge."""
-    parts = summary.split(max_bytes) if summary.points else []
-    return [*(Report(meaning, micro_clusters=part) for part in parts), Report(meaning, rejected, progress)]
+class Piece(msgspec.Struct, frozen=True):
+    """A message on the regions topic: one of `count` slices of a packed snapshot, from 0."""
+
+    version: int
+    number: int
+    count: int
+    data: bytes
+
+
+def reports_of(last: Report, summary: Summary, records: Records, max_bytes: int) -> list[Report]:
+    """One flush as messages. `last` has the progress, so the clock cannot pass rows that are yet to merge."""
+    blank = Report(last.meaning, assigning=last.assigning)
+    room = max_bytes - len(encode(blank))
+    parts = summary.split(room) if summary.points else []
+    return [
+        *(replace(blank, records=part) for part in records.split(room)),
+        *(replace(blank, micro_clusters=part) for part in parts),
+        last,
+    ]
 
 
 def encode(message: object) -> bytes:

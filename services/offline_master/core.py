@@ -13,9 +13,12 @@ from d3cas.snapshot import Snapshot
 from d3cas.summary import Summary
 
 from ..common import wire
+from ..common.records import Records
 from ..common.settings import ModelSettings
 from ..common.store import Part, Status, Store
+from .members import MemberPool
 
+_KEPT_EVENTS = 1000
 _STATE_BYTES_A_SECOND = 1_000_000
 _LONGEST_UNSAVED_SECONDS = 60
 
@@ -25,6 +28,8 @@ class State(msgspec.Struct, frozen=True):
     model: ModelState
     rejected: int
     bookmarks: dict[str, bytes]
+    labelled: Records
+    unlabelled: Records
 
 
 class Master:
@@ -37,21 +42,26 @@ class Master:
         self.meaning = wire.Meaning.of(settings)
         self.status = store.status()
         self._store = store
-        self._unwritten: Snapshot | None = None
+        self._unwritten: dict[Part, bytes] = {}
+        self._events = store.events()
         self._unsaved = False
         self._save_due = 0.0
         self.model = Model(settings.parameters(), self.meaning.dimensions, self.meaning.fields)
         self.rejected = 0
         self.bookmarks: Mapping[str, bytes] = {}
         self._blank = self.model.snapshot
+        none = Records.empty(self.meaning.dimensions)
+        self._pool = MemberPool(self.meaning.metric, none, none)
         if (saved := store.read("state")) is None:
-            self._unwritten = self._blank
+            self._stage(self._blank)
         else:
             self._restore(wire.decode(saved, State))
 
-    def merge(self, summary: Summary | None, rejected: int = 0) -> None:
+    def merge(self, summary: Summary | None, rejected: int = 0, records: Records | None = None) -> None:
         if summary is not None:
             self.model.merge(summary)
+        if records is not None:
+            self._pool.add(records)
         self.rejected += rejected
         self._unsaved = True
 
@@ -64,8 +74,9 @@ class Master:
         """A new snapshot for the next commit, or None if it would show nothing new."""
         if not self.model.needs_clustering:
             return None
-        self._unwritten, self._unsaved = self.model.cluster(), True
-        return self._unwritten
+        self._stage(self.model.cluster())
+        self._unsaved = True
+        return self.model.snapshot
 
     def commit(self, *, replayable: bool = False, lag: int = 0) -> bool:
         """Write what has changed, in one step, and say whether anything had. If it raises, call it again.
@@ -73,19 +84,16 @@ class Master:
         With `replayable`, the summaries can be read again from the bookmarks, so a large model is saved less
         often than its snapshots.
         """
-        parts: dict[Part, bytes] = {}
+        parts = dict(self._unwritten)
         if self._unsaved and (not replayable or time.monotonic() >= self._save_due):
             parts["state"] = self._packed_state()
-        if self._unwritten is not None:
-            parts["snapshot"] = pack(self._unwritten)
-            parts["version"] = str(self._unwritten.version).encode()
         counts = (self.model.points_seen, self.rejected, lag)
         if not parts and counts == (self.status.points_seen, self.status.points_rejected, self.status.lag):
             return False
         status = self._status_now(lag)
         parts["status"] = pack(status)
         self._store.write(parts)
-        self.status, self._unwritten = status, None
+        self.status, self._unwritten = status, {}
         if "state" in parts:
             pause = min(len(parts["state"]) / _STATE_BYTES_A_SECOND, _LONGEST_UNSAVED_SECONDS)
             self._unsaved, self._save_due = False, time.monotonic() + pause
@@ -95,6 +103,15 @@ class Master:
     def behind(self) -> bool:
         """Whether the saved model is older than the counts that readers have already seen."""
         return self.model.points_seen + self.rejected < self.status.points_seen + self.status.points_rejected
+
+    def _stage(self, snapshot: Snapshot) -> None:
+        """Make ready all that readers must get together with this snapshot."""
+        self._unwritten["snapshot"] = pack(snapshot)
+        self._unwritten["version"] = str(snapshot.version).encode()
+        self._unwritten["members"] = pack(self._pool.label(snapshot))
+        if snapshot.events:
+            self._events = (self._events + snapshot.events)[-_KEPT_EVENTS:]
+            self._unwritten["events"] = pack(self._events)
 
     def _status_now(self, lag: int) -> Status:
         return Status(
@@ -109,7 +126,8 @@ class Master:
 
     def _packed_state(self) -> bytes:
         model = replace(self.model.state(), snapshot=self._blank)  # the snapshot has a part of its own
-        return wire.encode(State(self.meaning, model, self.rejected, dict(self.bookmarks)))
+        records = (self._pool.labelled, self._pool.unlabelled)
+        return wire.encode(State(self.meaning, model, self.rejected, dict(self.bookmarks), *records))
 
     def _restore(self, state: State) -> None:
         if differences := state.meaning.differences(self.meaning):
@@ -117,7 +135,8 @@ class Master:
                 f"the saved model was built with {differences}: use those settings, or start a new model "
                 "under another --name or --state-dir"
             )
-        # Ids and versions go on from the last snapshot that readers saw, which may be newer than the model.
+        # Ids, versions and events go on from the last snapshot that readers saw, which may be the newer.
         model = replace(state.model, snapshot=self._store.snapshot() or self._blank)
         self.model = Model.restore(self.model.parameters, model, self.meaning.fields)
         self.rejected, self.bookmarks = state.rejected, state.bookmarks
+        self._pool = MemberPool(self.meaning.metric, state.labelled, state.unlabelled)

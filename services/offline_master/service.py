@@ -39,7 +39,7 @@ def run(settings: MasterSettings, stop: threading.Event) -> None:
 
 def _take_office(settings: MasterSettings, store: RedisStore, monitor: Monitor) -> str | None:
     """Take the lease, or say what stands in the way."""
-    missing = [kafka.ensure_topics(settings, "points", "micro-clusters", "guide", "clusters")]
+    missing = [kafka.ensure_topics(settings, "points", "micro-clusters", "guide", "clusters", "events")]
     acquired = False
     try:
         acquired = not store.has_writer() and not any(missing) and store.acquire()

@@ -33,6 +33,7 @@ class Bookmark(msgspec.Struct, frozen=True):
 
     offset: int | None = None
     progress: tuple[wire.Progress, ...] = ()
+    assigning: bool = False
 
 
 class Term:
@@ -50,6 +51,7 @@ class Term:
         saved = self._master.bookmarks.get("kafka")
         bookmark = Bookmark() if saved is None else wire.decode(saved, Bookmark)
         self._clock = PartitionClock(bookmark.progress)
+        self._assigning = bookmark.assigning  # workers ask for snapshots in their reports
         self._ends = InputEnds(settings)
         self._reader = ReportReader(settings, bookmark.offset)
         self._publisher = Publisher(settings)
@@ -82,6 +84,7 @@ class Term:
     def _merge_for(self, seconds: float) -> int:
         self._clock.slack = self._master.model.guide.half_life_or_default
         deadline, merged = time.monotonic() + seconds, 0
+        asked = False
         while (left := deadline - time.monotonic()) > 0 and not self._stop.is_set():
             self._monitor.beat(ready=True)
             if not self._store.holds_lease:
@@ -89,15 +92,17 @@ class Term:
             for report in self._reader.read(min(left, kafka.POLL_SECONDS)):
                 self._merge(report)
                 merged += 1
+                asked |= report.assigning
         if merged:
-            bookmark = Bookmark(self._reader.offset, tuple(self._clock.progress.values()))
+            self._assigning = asked
+            bookmark = Bookmark(self._reader.offset, tuple(self._clock.progress.values()), asked)
             self._master.bookmarks = {"kafka": wire.encode(bookmark)}
             self._metrics.reports.inc(merged)
         return merged
 
     def _merge(self, report: wire.Report) -> None:
         if report.meaning == self._master.meaning:
-            self._master.merge(report.micro_clusters, report.rejected)
+            self._master.merge(report.micro_clusters, report.rejected, report.records)
         else:
             problem = f"a worker ran with {report.meaning.differences(self._master.meaning)}"
             if not self._master.model.points_seen:  # there is no telling which of the two is right
@@ -140,10 +145,12 @@ class Term:
         return None
 
     def _publish(self, snapshot: Snapshot | None, *, direct: bool) -> None:
-        """No snapshot replaces this one until Kafka has it, so the stored one is all that can be unsent."""
+        """No snapshot replaces this one until Kafka has it, so only the stored one has unsent events."""
         model = self._master.model
         if snapshot is not None and snapshot.version:
             self._publisher.send_snapshot(snapshot)
+        if self._assigning:
+            self._publisher.send_regions(model.snapshot)
         if direct:
             self._publisher.send_directions(wire.Directions(self._master.meaning, model.guide, model.now))
         self._wait_for(self._publisher.undelivered)

@@ -15,7 +15,10 @@ from d3cas.summary import Summary
 
 from ..common import wire
 from ..common.decoding import Decoder
+from ..common.records import Records
+from ..common.sampling import Sampler
 from ..common.settings import WorkerSettings
+from .assigner import Assigner
 from .rejections import rejection_record
 
 _FULL_NUMBERS = 2_000_000  # a flush is due early once its rows hold about this many
@@ -42,6 +45,8 @@ class Cursor:
 @dataclass(frozen=True)
 class Flush:
     summary: Summary
+    records: Records
+    assignments: list[tuple[bytes | None, bytes]]
     rejected: int
     rejections: list[bytes]
     progress: tuple[wire.Progress, ...]
@@ -53,14 +58,18 @@ class Intake:
         self.summariser = Summariser(settings.parameters(), layout.dimensions)
         self.cursors: dict[wire.Partition, Cursor] = {}
         self.row_width = layout.dimensions + 8  # about how many numbers a summary's row holds
+        self.assigner = Assigner(layout.id)
         self._decoder = Decoder(layout)
+        self._sampler = Sampler(layout)
         self._rejections: list[bytes] = []
         self._rejected = 0
 
     @property
     def full(self) -> bool:
         return (
-            self.summariser.rows * self.row_width > _FULL_NUMBERS or len(self._rejections) > _FULL_REJECTIONS
+            self.summariser.rows * self.row_width > _FULL_NUMBERS
+            or len(self._rejections) > _FULL_REJECTIONS
+            or self.assigner.full
         )
 
     def reset(self, partitions: list[wire.Partition]) -> None:
@@ -77,6 +86,8 @@ class Intake:
         times = _kafka_times(messages)[batch.source] if batch.times is None else batch.times
         if len(times):
             self.summariser.add(batch.points, times)
+            self._sampler.add(batch, times, lambda index: messages[index].key())
+            self.assigner.add(messages, batch)
         counts = {}
         for partition, mine in self._by_partition(messages):
             cursor, own_times = self.cursors[partition], times[mine[batch.source]]
@@ -87,6 +98,12 @@ class Intake:
             if len(own_times):
                 cursor.clock.observe(own_times, self.summariser.guide.half_life_or_default)
         return counts
+
+    def assign(self, messages: list[Message]) -> int:
+        """Take in messages that an earlier flush has summarised. Gives the number of their points."""
+        batch = self._decoder.decode(list(map(Message.value, messages)))
+        self.assigner.add(messages, batch)
+        return len(batch.points)
 
     def reach_end(self, partition: wire.Partition, offset: int) -> None:
         """The end can lie past the last message: transaction markers and aborted records use up offsets."""
@@ -101,7 +118,14 @@ class Intake:
             if cursor.offset != cursor.flushed:
                 progress.append(cursor.progress(partition))
                 cursor.flushed, cursor.points = cursor.offset, 0
-        flush = Flush(self.summariser.flush(), self._rejected, self._rejections, tuple(progress))
+        flush = Flush(
+            self.summariser.flush(),
+            self._sampler.flush(),
+            self.assigner.flush(),
+            self._rejected,
+            self._rejections,
+            tuple(progress),
+        )
         self._rejections, self._rejected = [], 0
         return flush
 

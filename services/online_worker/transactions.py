@@ -4,6 +4,7 @@ import logging
 import threading
 import uuid
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 
@@ -17,6 +18,13 @@ log = logging.getLogger(__name__)
 _TIMEOUT_MS = 10_000  # how long a dead worker's open transaction can hold the master back
 
 
+class Outgoing(NamedTuple):
+    topic: str
+    partition: int
+    value: bytes
+    key: bytes | None = None
+
+
 class Transactions:
     def __init__(self, settings: GroupSettings, monitor: Monitor, stop: threading.Event) -> None:
         self._settings, self._monitor, self._stop = settings, monitor, stop
@@ -27,10 +35,8 @@ class Transactions:
         """Make a producer, which also settles what the last one left open. False if stopped first."""
         return wait_for(self._monitor.watching(self._try_open), self._stop)
 
-    def commit(
-        self, messages: Iterable[tuple[str, int, bytes]], offsets: list[TopicPartition], group: object
-    ) -> bool:
-        """Publish (topic, partition, value) messages and offsets together.
+    def commit(self, messages: Iterable[Outgoing], offsets: list[TopicPartition], group: object) -> bool:
+        """Publish messages and offsets together.
 
         After False, read again from the committed offsets: they tell whether it took effect after all.
         """
@@ -38,8 +44,8 @@ class Transactions:
             return False
         try:
             producer.begin_transaction()
-            for topic, partition, value in messages:
-                kafka.send(producer, topic, value, partition=partition)
+            for topic, partition, value, key in messages:
+                kafka.send(producer, topic, value, partition=partition, key=key)
             self._retrying(
                 lambda: producer.send_offsets_to_transaction(offsets, group, kafka.REQUEST_SECONDS)
             )

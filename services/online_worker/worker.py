@@ -3,7 +3,8 @@
 import logging
 import threading
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
 
 from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 
@@ -14,11 +15,13 @@ from ..common.lifecycle import wait_for
 from ..common.monitor import Monitor
 from ..common.settings import WorkerSettings
 from .directions import DirectionsReader
-from .intake import Intake
+from .intake import Flush, Intake
 from .metrics import Metrics
+from .offsets import Offsets
 from .pacing import Pacer, batch_size, rare_collections
+from .regions import RegionsReader
 from .start import set_start
-from .transactions import Transactions
+from .transactions import Outgoing, Transactions
 
 log = logging.getLogger(__name__)
 
@@ -41,13 +44,17 @@ class Worker:
         self._transactions = Transactions(settings, monitor, stop)
         self._directions = DirectionsReader(settings, self._meaning)
         self._consumer = kafka.make_consumer(settings, settings.worker_group, _GROUP_CONFIG)
+        self._regions = RegionsReader(settings) if settings.assignments else None
+        self._offsets = Offsets(self._consumer, [])
         self._pacer = Pacer(self._consumer, self._intake)
         self._batch_size = 1
         self._rebalanced = False
 
     def serve(self) -> None:
         """Work until told to stop."""
-        with closing(self._consumer), closing(self._directions), rare_collections():
+        with closing(self._consumer), closing(self._directions), rare_collections(), ExitStack() as stack:
+            if self._regions:
+                stack.callback(self._regions.close)
             try:
                 if wait_for(self._monitor.watching(self._prepare), self._stop) and self._transactions.open():
                     self._work()
@@ -56,7 +63,8 @@ class Worker:
                 self._own([])  # after an error, closing must not commit a batch that is half taken in
 
     def _prepare(self) -> str | None:
-        return self._directions.catch_up() or set_start(self._settings, self._consumer)
+        missing = self._directions.catch_up() or (self._regions.find_newest() if self._regions else None)
+        return missing or set_start(self._settings, self._consumer)
 
     def _work(self) -> None:
         topics = list(self._settings.input_topics)
@@ -67,9 +75,7 @@ class Worker:
         flush_due = time.monotonic() + period
         while not self._stop.is_set():
             self._monitor.beat(ready=True)
-            if (directions := self._directions.poll()) is not None:
-                self._intake.summariser.follow(directions.guide)
-                self._pacer.follow(directions)
+            self._follow_master()
             self._consume(min(period, kafka.POLL_SECONDS))
             if time.monotonic() >= flush_due or self._intake.full:
                 flush_due = time.monotonic() + period
@@ -77,11 +83,26 @@ class Worker:
                     self._rewind()
             self._metrics.paused.set(len(self._pacer.paused))
 
+    @property
+    def _waiting(self) -> bool:
+        """Whether assignments wait for the first snapshot."""
+        return self._settings.assignments and self._intake.assigner.snapshot is None
+
+    def _follow_master(self) -> None:
+        if (directions := self._directions.poll()) is not None:
+            self._intake.summariser.follow(directions.guide)
+            self._pacer.follow(directions)
+        if self._regions and (snapshot := self._regions.poll()):
+            if self._waiting:  # go back for the records that have waited
+                self._flush()
+                self._rewind()
+            self._intake.assigner.snapshot = snapshot
+
     def _consume(self, timeout: float) -> None:
         self._rebalanced = False
         messages = self._consumer.consume(self._batch_size, timeout)
-        if self._rebalanced and messages:
-            # The batch may hold messages from both sides of the rebalance, and nothing tells them apart.
+        # After a rebalance the batch may hold messages from both sides of it, and nothing tells them apart.
+        if messages and (self._rebalanced or not self._offsets.load()):
             self._rewind()
             return
         errors = list(map(Message.error, messages))
@@ -90,9 +111,11 @@ class Worker:
             events = [message for message, error in zip(messages, errors, strict=True) if error is not None]
             messages = [message for message, error in zip(messages, errors, strict=True) if error is None]
         if messages:
-            counts = self._intake.add(messages)
+            old, new = self._offsets.sort(messages)
+            points = self._intake.assign(old) if old else 0
+            counts = self._intake.add(new) if new else {}
             self._pacer.count(counts)
-            self._batch_size = batch_size(messages, sum(counts.values()) * self._intake.row_width)
+            self._batch_size = batch_size(messages, (points + sum(counts.values())) * self._intake.row_width)
         for event in events:
             self._handle(event)
 
@@ -112,23 +135,28 @@ class Worker:
 
     def _flush(self) -> bool:
         flush = self._intake.flush()
-        if not flush.progress:
+        offsets = self._offsets.flush(flush.progress, waiting=self._waiting)
+        if not offsets:
             return True
-        reports = wire.reports_of(
-            self._meaning, flush.summary, flush.rejected, flush.progress, kafka.MAX_MESSAGE_BYTES
-        )
-        topic = self._settings.topic
-        messages = [(topic("rejected"), kafka.ANY_PARTITION, record) for record in flush.rejections]
-        messages += [
-            (topic("micro-clusters"), kafka.ORDERED_PARTITION, wire.encode(report)) for report in reports
-        ]
-        offsets = [TopicPartition(*entry.partition, entry.offset) for entry in flush.progress]
-        if not self._transactions.commit(messages, offsets, self._consumer.consumer_group_metadata()):
+        if not self._transactions.commit(
+            self._messages(flush), offsets, self._consumer.consumer_group_metadata()
+        ):
             self._metrics.aborts.inc()
             return False
         self._metrics.accepted.inc(flush.summary.points)
         self._metrics.rejected.inc(flush.rejected)
         return True
+
+    def _messages(self, flush: Flush) -> Iterator[Outgoing]:
+        topic = self._settings.topic
+        for record in flush.rejections:
+            yield Outgoing(topic("rejected"), kafka.ANY_PARTITION, record)
+        assignments = topic("assignments")
+        for key, record in flush.assignments:
+            yield Outgoing(assignments, kafka.ANY_PARTITION, record, key)
+        last = wire.Report(self._meaning, flush.rejected, flush.progress, self._settings.assignments)
+        for report in wire.reports_of(last, flush.summary, flush.records, kafka.MAX_MESSAGE_BYTES):
+            yield Outgoing(topic("micro-clusters"), kafka.ORDERED_PARTITION, wire.encode(report))
 
     def _rewind(self) -> None:
         """Read again from the committed offsets: an abort does not move the consumer."""
@@ -140,6 +168,7 @@ class Worker:
     def _own(self, partitions: list[wire.Partition]) -> None:
         self._pacer.resume_all()
         self._intake.reset(partitions)
+        self._offsets = Offsets(self._consumer, partitions)
         self._rebalanced = True
         self._metrics.owned.set(len(partitions))
 

@@ -96,7 +96,7 @@ def test_the_details_agree_with_the_list(client):
     assert [client.get(f"/v1/clusters/{one['id']}").json() for one in answer["clusters"]] == answer[
         "clusters"
     ]
-    assert client.get("/v1/noise").json() == answer["noise"]
+    assert client.get("/v1/noise").json().items() >= answer["noise"].items()
     assert client.get("/v1/clusters/987654").status_code == 404
     assert client.get("/v1/clusters/first").status_code == 422
 

@@ -61,16 +61,17 @@ class Pipeline:
         return self._start(offline_master, MasterSettings.load(**self.given | settings))
 
     def create_topics(self):
-        assert (
-            kafka.ensure_topics(self.settings, "points", "micro-clusters", "guide", "rejected", "clusters")
-            is None
-        )
+        outputs = ("rejected", "clusters", "events", *["assignments"] * self.settings.assignments)
+        assert kafka.ensure_topics(self.settings, "points", "micro-clusters", "guide", *outputs) is None
 
-    def send(self, values, partition=None, topic=None):
+    def send(self, values, partition=None, topic=None, keys=None):
         """Deal messages over the partitions, or send them all to one."""
         for index, value in enumerate(values):
             number = index % self.settings.partitions if partition is None else partition
-            kafka.send(self._producer, topic or self.settings.topic("points"), value, partition=number)
+            key = keys[index] if keys else None
+            kafka.send(
+                self._producer, topic or self.settings.topic("points"), value, partition=number, key=key
+            )
         assert self._producer.flush(30) == 0
 
     def settled(self, seen, rejected=0):

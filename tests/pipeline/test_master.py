@@ -10,6 +10,7 @@ from d3cas.summariser import Summariser
 from d3cas_services.api.cache import SnapshotCache
 from d3cas_services.common import wire
 from d3cas_services.common.file_store import FileStore
+from d3cas_services.common.records import Records
 from d3cas_services.common.settings import ModelSettings
 from d3cas_services.common.store import StoreUnavailableError
 from d3cas_services.offline_master import Master, core
@@ -100,7 +101,8 @@ def test_a_newer_format_is_refused(store):
 
 def test_only_the_last_message_of_a_flush_carries_progress():
     progress = (wire.Progress(wire.Partition("points", 0), 3000, 0.0),)
-    reports = wire.reports_of(wire.Meaning.of(SETTINGS), summary_of(blobs(3000)[0]), 7, progress, 5000)
+    last = wire.Report(wire.Meaning.of(SETTINGS), 7, progress)
+    reports = wire.reports_of(last, summary_of(blobs(3000)[0]), Records.empty(2), 5000)
     reports = [wire.decode(wire.encode(report), wire.Report) for report in reports]
     assert len(reports) > 2
     assert [report.progress for report in reports] == [()] * (len(reports) - 1) + [progress]

@@ -14,6 +14,7 @@ from rich.text import Text
 
 from d3cas import D3CAS
 from d3cas.errors import InputError
+from d3cas.results import Cluster
 from d3cas.snapshot import Snapshot
 
 from ...common.tables import PointReader, Points
@@ -26,6 +27,7 @@ _ADDED_NAMES = ("cluster", "score")
 _NOISE = -1
 _CLUSTERS_SHOWN = 30
 _FEATURES_SHOWN = 4
+_TRAITS_SHOWN = 2
 
 
 def cluster_file(path: Path, settings: ClusterSettings) -> None:
@@ -92,13 +94,19 @@ def _print_clusters(snapshot: Snapshot, sizes: Counter[int], features: list[str]
     rows = sizes.total()
     shown = [printable(name) for name in features[:_FEATURES_SHOWN]]
     columns = (
-        Column(Text(name), justify="right", overflow="fold") for name in ("cluster", "rows", "share", *shown)
+        Column(Text(name), justify="right", overflow="fold")
+        for name in ("cluster", "rows", "share", *shown, "radius")
     )
     table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False)
+    if any(cluster.traits for cluster in snapshot.clusters):
+        table.add_column("set apart by", overflow="fold")
     clusters = sorted(snapshot.clusters, key=lambda cluster: -sizes[cluster.id])
     for cluster in clusters[:_CLUSTERS_SHOWN]:
         centre = (f"{value:.6g}" for value in cluster.center[: len(shown)])
-        table.add_row(str(cluster.id), f"{sizes[cluster.id]:,}", f"{sizes[cluster.id] / rows:.1%}", *centre)
+        size, traits = sizes[cluster.id], [_traits(cluster, features)] if cluster.traits else []
+        table.add_row(
+            str(cluster.id), f"{size:,}", f"{size / rows:.1%}", *centre, f"{cluster.radius:.3g}", *traits
+        )
     if rest := clusters[_CLUSTERS_SHOWN:]:
         size = sum(sizes[cluster.id] for cluster in rest)
         table.add_row(f"{len(rest):,} more", f"{size:,}", f"{size / rows:.1%}")
@@ -107,3 +115,12 @@ def _print_clusters(snapshot: Snapshot, sizes: Counter[int], features: list[str]
         say(note)
     say(f"{counted(len(clusters), 'cluster')} in {counted(rows, 'row')}:")
     Console(stderr=True).print(table)
+
+
+def _traits(cluster: Cluster, features: list[str]) -> Text:
+    """The model was given bare arrays, so its fields are column numbers."""
+    words = (
+        f"{'high' if trait.deviations > 0 else 'low'} {printable(features[int(trait.field)])}"
+        for trait in cluster.traits[:_TRAITS_SHOWN]
+    )
+    return Text(", ".join(words))

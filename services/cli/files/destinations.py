@@ -9,6 +9,7 @@ from confluent_kafka import KafkaError, KafkaException, Message
 from d3cas.errors import D3CASError
 
 from ...common.kafka import ensure_topics, make_producer, send
+from .messages import Messages
 from .report import Faults, say
 from .settings import ProduceSettings
 
@@ -29,10 +30,11 @@ class KafkaDestination:
     def __str__(self) -> str:
         return f"the topic {self._topic}"
 
-    def send(self, rows: list[int], messages: list[bytes]) -> None:
-        for row, message in zip(rows, messages, strict=True):
+    def send(self, batch: Messages) -> None:
+        columns = (batch["row"], batch["key"], batch["json"].cast("binary"))
+        for row, key, message in zip(*(column.to_pylist() for column in columns), strict=True):
             try:
-                send(self._producer, self._topic, message)
+                send(self._producer, self._topic, message, key=key)
             except KafkaException as error:
                 if error.args[0].code() == KafkaError.MSG_SIZE_TOO_LARGE:
                     self._rejected.add({row: "it is larger than a Kafka message may be"})
@@ -91,7 +93,8 @@ class ApiDestination:
     def __str__(self) -> str:
         return f"the API at {self._url.netloc.decode()}"  # without a password that the URL may hold
 
-    def send(self, rows: list[int], messages: list[bytes]) -> None:
+    def send(self, batch: Messages) -> None:
+        rows, messages = batch["row"].to_pylist(), batch["json"].cast("binary").to_pylist()
         step = max(1, _BODY_BYTES // max(map(len, messages), default=1))
         for start in range(0, len(messages), step):
             receipt = self._post(b"\n".join(messages[start : start + step]))

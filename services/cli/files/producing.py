@@ -20,7 +20,8 @@ _SHORTEST_PAUSE = 0.02
 
 def produce_file(path: Path, settings: ProduceSettings) -> None:
     rejected = Faults()
-    with open_points(path, settings, needs_features=settings.dimensions is not None) as reader:
+    needs_features = settings.dimensions is not None
+    with open_points(path, settings, needs_features=needs_features, carried=settings.carried) as reader:
         messages = MessageMaker(reader, settings).messages(rejected)
         if reader.time is not None:
             # In the file's order, a newest-first file would arrive late from its second row on.
@@ -32,7 +33,7 @@ def produce_file(path: Path, settings: ProduceSettings) -> None:
         try:
             with closing(destination):
                 for batch in paced(messages, settings.rate) if settings.rate else messages:
-                    destination.send(batch["row"].to_pylist(), batch["json"].cast("binary").to_pylist())
+                    destination.send(batch)
         finally:  # after a failure or Ctrl-C too, the user needs to know how far it got
             rejected.report("rejected")
             accepted = counted(destination.accepted, "row")

@@ -1,6 +1,6 @@
 """From a command's settings to a reader of points."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
@@ -14,7 +14,9 @@ from .settings import FileSettings
 
 
 @contextmanager
-def open_points(path: Path, settings: FileSettings, *, needs_features: bool) -> Iterator[PointReader]:
+def open_points(
+    path: Path, settings: FileSettings, *, needs_features: bool, carried: Collection[str] = ()
+) -> Iterator[PointReader]:
     """Open a file. If features are needed and none is named, choose them and say which."""
     spelling = Spelling(**{field.name: getattr(settings, field.name) for field in fields(Spelling)})
     with open_table(path, spelling) as table:
@@ -23,14 +25,14 @@ def open_points(path: Path, settings: FileSettings, *, needs_features: bool) -> 
         time = table.find(settings.time) if settings.time else None
         features = [table.find(name) for name in settings.features or ()]
         if needs_features and not features:
-            features = _choose(table, time)
+            features = _choose(table, [*map(table.find, carried), *([] if time is None else [time])])
         if features:
             _check(table, features, settings)
         yield PointReader(table, features, time, settings.distance, spelling)
 
 
-def _choose(table: Table, time: int | None) -> list[int]:
-    features, left_out = choose_features(table, taken=() if time is None else (time,))
+def _choose(table: Table, taken: list[int]) -> list[int]:
+    features, left_out = choose_features(table, taken=taken)
     say(f"Features: {listing([table.names[column] for column in features])}. Name others with --fields.")
     if left_out:
         say(f"Left out: {listing([f'{table.names[column]} ({why})' for column, why in left_out.items()])}.")

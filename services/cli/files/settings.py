@@ -7,7 +7,7 @@ import typer
 from pydantic import Field, HttpUrl, field_validator
 
 from ...common.setting_types import HalfLife
-from ...common.settings import KafkaSettings, ModelSettings, RecordSettings
+from ...common.settings import KafkaSettings, MemberSettings, ModelSettings, RecordSettings
 
 FileArgument = Annotated[
     Path,
@@ -56,7 +56,7 @@ class ClusterSettings(FileSettings, ModelSettings):
     )
 
 
-class ProduceSettings(FileSettings, KafkaSettings):
+class ProduceSettings(FileSettings, MemberSettings, KafkaSettings):
     """`d3cas produce`"""
 
     api: HttpUrl | None = Field(

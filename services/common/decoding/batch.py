@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from operator import attrgetter
+from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from d3cas.arrays import Floats, Ints, Points
 
 from .layout import Layout
+from .named import Named, ReadNamed
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Batch:
     times: Floats | None  # (n,) epoch seconds; None without a time field
     source: Ints  # (n,) the index of each row's message
     rejected: list[Rejection]
+    place: Ints | None = None  # (n,) in its message; None while no row has been taken out
+    read_named: ReadNamed | None = None
 
     @classmethod
     def empty(cls, layout: Layout, rejected: Sequence[Rejection] = ()) -> "Batch":
@@ -57,6 +61,22 @@ class Batch:
             return joined
         return joined._take(np.argsort(joined.source, kind="stable"), rejected)
 
+    def places(self, rows: Ints) -> Ints:
+        """Where these rows stood in their messages, from 0."""
+        if self.place is not None:
+            return self.place[rows]
+        return np.asarray(rows - np.searchsorted(self.source, self.source[rows]))
+
+    def named(self, rows: Ints) -> list[Named]:
+        """The id and kept fields of these rows. They are decoded only now."""
+        if self.read_named is None:
+            return [{}] * len(rows)
+        named = []
+        pairs = zip(self.source[rows].tolist(), self.places(rows).tolist(), strict=True)
+        for index, group in groupby(pairs, itemgetter(0)):
+            named += self.read_named(index, [place for _, place in group])
+        return named
+
     def without(self, faults: dict[int, str]) -> "Batch":
         """Reject these rows. Rows of one message that share a reason share a rejection."""
         if not faults:
@@ -66,7 +86,8 @@ class Batch:
             groups[int(self.source[row]), faults[row]].append(row)
         added = [self._rejection(index, reason, rows) for (index, reason), rows in groups.items()]
         kept = np.delete(np.arange(len(self.source)), list(faults))
-        return self._take(kept, sorted(self.rejected + added, key=attrgetter("index")))
+        rest = self._take(kept, sorted(self.rejected + added, key=attrgetter("index")))
+        return replace(rest, place=self.places(kept))
 
     def _rejection(self, index: int, reason: str, rows: list[int]) -> Rejection:
         start, end = np.searchsorted(self.source, [index, index + 1])

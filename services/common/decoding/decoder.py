@@ -14,7 +14,8 @@ from d3cas.errors import InputError
 
 from .batch import Batch, Rejection
 from .layout import Layout
-from .packed import is_arrow, read_arrow
+from .named import Named, ReadNamed, from_arrow, from_json, from_values
+from .packed import is_arrow, open_arrow, read_arrow
 from .raw import check_raw, is_surely_text, is_text, raw_row_size, read_raw
 from .records import RecordReader, Row
 
@@ -43,31 +44,48 @@ class Decoder:
 
     def decode(self, values: Sequence[bytes | None]) -> Batch:
         """Decode the values of Kafka messages."""
-        read = self._bulk_format(values[0] or b"") if values and not self.layout.raw else None
-        if read is None:
-            return self._checked(self._read_each(values, range(len(values))))
-        # Most topics hold one format, so try the first message's on all, and sort out only what fails.
-        bulk = self._records.read(read, values, np.arange(len(values)))
-        if not bulk.rejected:
-            return self._checked([bulk])
-        others = self._read_each(values, [rejection.index for rejection in bulk.rejected])
-        return self._checked([Batch(bulk.points, bulk.times, bulk.source, []), *others])
+
+        def read_named(index: int, places: list[int]) -> list[Named]:
+            if is_arrow(value := values[index] or b"", self.layout):
+                return from_arrow(open_arrow(value), places, self.layout.carried)
+            return [from_json(value, self.layout.carried)] * len(places)
+
+        return self._checked(self._read_messages(values), read_named)
 
     def decode_json(self, records: Sequence[Any]) -> Batch:
         """Decode buffers that each hold one JSON object or array, such as the items of an HTTP body."""
+        return self._checked(
+            [self._read_json(records)], lambda index, _: [from_json(records[index], self.layout.carried)]
+        )
+
+    def decode_cells(
+        self, rows: Sequence[Cells], arrange: Callable[[Cells], Cells] = tuple, header: Cells = ()
+    ) -> Batch:
+        """Decode rows of text. `arrange` puts one in the layout's order, or raises InputError."""
+        records = self._records
+        return self._checked(
+            [records.read(lambda row: records.cells(arrange(row)), rows, np.arange(len(rows)))],
+            lambda index, _: [from_values(dict(zip(header, rows[index], strict=False)), self.layout.carried)],
+        )
+
+    def _read_messages(self, values: Sequence[bytes | None]) -> list[Batch]:
+        read = self._bulk_format(values[0] or b"") if values and not self.layout.raw else None
+        if read is None:
+            return self._read_each(values, range(len(values)))
+        # Most topics hold one format, so try the first message's on all, and sort out only what fails.
+        bulk = self._records.read(read, values, np.arange(len(values)))
+        if not bulk.rejected:
+            return [bulk]
+        others = self._read_each(values, [rejection.index for rejection in bulk.rejected])
+        return [Batch(bulk.points, bulk.times, bulk.source, []), *others]
+
+    def _read_json(self, records: Sequence[Any]) -> Batch:
         indices = np.arange(len(records))
         if records and (read := self._json.get(bytes(records[0])[:1])):
             bulk = self._records.read(read, records, indices)
             if not bulk.rejected:
-                return self._checked([bulk])
-        return self._checked([self._records.read(self._either_json, records, indices)])
-
-    def decode_cells(self, rows: Sequence[Cells], arrange: Callable[[Cells], Cells] = tuple) -> Batch:
-        """Decode rows of text. `arrange` puts one in the layout's order, or raises InputError."""
-        records = self._records
-        return self._checked(
-            [records.read(lambda row: records.cells(arrange(row)), rows, np.arange(len(rows)))]
-        )
+                return bulk
+        return self._records.read(self._either_json, records, indices)
 
     def _bulk_format(self, first: bytes) -> ReadRecord | None:
         if first[:1] in self._json:
@@ -116,13 +134,14 @@ class Decoder:
             return self._records.csv_line
         raise InputError(_NOT_TEXT)
 
-    def _checked(self, parts: list[Batch]) -> Batch:
+    def _checked(self, parts: list[Batch], read_named: ReadNamed) -> Batch:
         batch = Batch.join(self.layout, parts)
         faults = {}
         if batch.times is not None:
             untimed = np.flatnonzero(~np.isfinite(batch.times)).tolist()
             faults = dict.fromkeys(untimed, f"{self.layout.time} is not a time")
-        return batch.without(faults | row_faults(batch.points, self.layout.metric))
+        batch = batch.without(faults | row_faults(batch.points, self.layout.metric))
+        return replace(batch, read_named=read_named) if self.layout.carried else batch
 
 
 def encode_rejected(rejected: Sequence[Rejection]) -> bytes:

@@ -19,6 +19,13 @@ class Layout:
     # Bare floats do not say how wide they are, so they are read only when this does.
     raw: Literal["float32", "float64"] | None = None
     date_order: DateOrder | None = None
+    id: str | None = None
+    keep: tuple[str, ...] = ()
+
+    @property
+    def carried(self) -> tuple[str, ...]:
+        """The fields that go with a record to its cluster's members."""
+        return (self.id, *self.keep) if self.id else self.keep
 
     @property
     def time_column(self) -> int | None:

@@ -1,7 +1,8 @@
 """Many points a message, as Arrow IPC."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 
@@ -10,6 +11,7 @@ from d3cas.errors import InputError
 
 from ..times import DateOrder, epoch_seconds
 from .layout import Layout
+from .named import CARRIER, Named
 from .stamps import read_times
 
 _STREAM_START = b"\xff\xff\xff\xff"
@@ -25,14 +27,19 @@ def is_arrow(value: bytes, layout: Layout) -> bool:
     return layout.raw != "float64" or value.endswith((_STREAM_END, _FILE_MARK))
 
 
+def open_arrow(value: bytes) -> pa.Table:
+    source = pa.BufferReader(value)
+    opened = pa.ipc.open_file(source) if value.startswith(_FILE_MARK) else pa.ipc.open_stream(source)
+    table = opened.read_all()
+    if not value.startswith(_FILE_MARK) and source.tell() < len(value):
+        raise InputError("the message goes on after its Arrow stream ends")
+    return table
+
+
 def read_arrow(value: bytes, layout: Layout) -> tuple[Points, Floats | None]:
     """Return the points and times of an Arrow IPC stream or file. A null becomes NaN."""
     try:
-        source = pa.BufferReader(value)
-        opened = pa.ipc.open_file(source) if value.startswith(_FILE_MARK) else pa.ipc.open_stream(source)
-        table = opened.read_all()
-        if not value.startswith(_FILE_MARK) and source.tell() < len(value):
-            raise InputError("the message goes on after its Arrow stream ends")
+        table = open_arrow(value)
         table.validate(full=True)
         points = _points(table, layout)
         return points, None if layout.time is None else _times(_column(table, layout.time), layout.date_order)
@@ -40,14 +47,21 @@ def read_arrow(value: bytes, layout: Layout) -> tuple[Points, Floats | None]:
         raise InputError(f"unreadable Arrow message: {str(error)[:200]}") from None
 
 
-def encode_packed(points: Points, times: Floats | None, layout: Layout, max_bytes: int) -> Iterator[bytes]:
+def encode_packed(
+    points: Points, times: Floats | None, layout: Layout, max_bytes: int, named: Sequence[Named] = ()
+) -> Iterator[bytes]:
     """Yield the points as Arrow IPC streams of at most `max_bytes` each (but at least one point)."""
     if not len(points):
         return
     rows = _record_batch(points, times, layout)
+    row_bytes = points.itemsize * layout.dimensions + 8 * (times is not None)
+    if any(named):
+        texts = list(map(msgspec.json.encode, named))
+        rows = rows.append_column(CARRIER, pa.array(texts, pa.string()))
+        row_bytes += 4 + max(map(len, texts))
     # Each column's data is padded to a multiple of eight bytes.
     overhead = len(_stream(rows.slice(0, 1))) + 8 * rows.num_columns
-    step = max(1, (max_bytes - overhead) // (points.itemsize * layout.dimensions + 8 * (times is not None)))
+    step = max(1, (max_bytes - overhead) // row_bytes)
     for start in range(0, len(points), step):
         yield _stream(rows.slice(start, step))
 
@@ -56,7 +70,7 @@ def _record_batch(points: Points, times: Floats | None, layout: Layout) -> pa.Re
     if layout.fields:
         columns = dict(zip(layout.fields, np.ascontiguousarray(points.T), strict=True))
     else:
-        name = "features" if layout.time == "point" else "point"
+        name = "d3cas:point" if "point" in (layout.time, *layout.carried) else "point"
         columns = {name: pa.FixedSizeListArray.from_arrays(points.ravel(), layout.dimensions)}
     if layout.time is not None and times is not None:
         columns.setdefault(layout.time, times)
@@ -78,10 +92,11 @@ def _column(table: pa.Table, name: str) -> pa.ChunkedArray:
 
 
 def _points(table: pa.Table, layout: Layout) -> Floats:
+    others = {layout.time, CARRIER, *layout.carried}
     if layout.fields:
         columns = [_column(table, name) for name in layout.fields]
     else:
-        columns = [table.column(at) for at, name in enumerate(table.column_names) if name != layout.time]
+        columns = [table.column(at) for at, name in enumerate(table.column_names) if name not in others]
     if not layout.fields and len(columns) == 1 and isinstance(columns[0].type, _LISTS):
         return _vectors(columns[0].combine_chunks(), layout.dimensions)
     if len(columns) != layout.dimensions:

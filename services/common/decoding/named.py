@@ -1,0 +1,68 @@
+"""The values of a record's `--id` and `--keep` fields, read only for the records that need them."""
+
+from codecs import BOM_UTF8
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+from msgspec import Raw
+
+MAX_VALUE_BYTES = 1024
+CARRIER = "d3cas:named"  # the Arrow column in which the API forwards them, as JSON objects
+
+Named = dict[str, Raw]  # JSON as it was written, so that a long number keeps its digits
+ReadNamed = Callable[[int, list[int]], list[Named]]  # for a message, and places in it
+
+_split_object = msgspec.json.Decoder(Named).decode
+_encode = msgspec.json.Encoder(enc_hook=str).encode
+
+
+def from_json(record: Any, names: Sequence[str]) -> Named:
+    """Nothing, unless the record is a JSON object."""
+    try:
+        values = _split_object(bytes(record).removeprefix(BOM_UTF8))
+    except (ValueError, TypeError, RecursionError, msgspec.MsgspecError):
+        return {}
+    return {name: _bounded(bytes(values[name])) for name in names if name in values}
+
+
+def from_values(values: Mapping[str, object], names: Sequence[str]) -> Named:
+    return {name: as_json(values[name]) for name in names if name in values}
+
+
+def from_arrow(table: pa.Table, places: list[int], names: Sequence[str]) -> list[Named]:
+    if CARRIER in table.column_names:
+        return [from_json(str(text or "").encode(), names) for text in _cells(table, CARRIER, places)]
+    columns = {name: _cells(table, name, places) for name in names if name in table.column_names}
+    return [{name: as_json(cells[row]) for name, cells in columns.items()} for row in range(len(places))]
+
+
+def as_json(value: object) -> Raw:
+    """Bytes, such as a Kafka key, become text."""
+    return _bounded(_encode(value.decode(errors="backslashreplace") if isinstance(value, bytes) else value))
+
+
+def _cells(table: pa.Table, name: str, places: list[int]) -> list[object]:
+    column = table.column(table.column_names.index(name))
+    with suppress(pa.ArrowException, ValueError, OverflowError):
+        if pa.types.is_temporal(column.type):  # Python's own times hold no nanoseconds
+            return list(column.take(places).cast(pa.string()).to_pylist())
+        return [column[place].as_py() for place in places]
+    return [None] * len(places)
+
+
+def _bounded(value: bytes) -> Raw:
+    """A value that is too long becomes the start of its text."""
+    value = value.decode(errors="replace").encode()
+    if len(value) <= MAX_VALUE_BYTES:
+        return Raw(value)
+    text = value.decode()
+    if text.startswith('"'):
+        with suppress(msgspec.DecodeError):
+            text = msgspec.json.decode(value)
+    text = text[:MAX_VALUE_BYTES]
+    while len(cut := _encode(f"{text}…")) > MAX_VALUE_BYTES:
+        text = text[: len(text) * 15 // 16]
+    return Raw(cut)

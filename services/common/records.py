@@ -1,0 +1,79 @@
+"""A table of whole records: what workers sample, and what a cluster's members are chosen from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from d3cas.arrays import Floats, Ints
+
+_BYTES_BESIDE = 16  # a record's time, and the packing of its two texts
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """In order of arrival. Each of `ids` is a JSON value, and each of `fields` a JSON object."""
+
+    points: Floats
+    times: Floats
+    ids: list[bytes]
+    fields: list[bytes]
+
+    def __post_init__(self) -> None:
+        if self.points.ndim != 2 or not len(self.points) == len(self.times) == len(self) == len(self.fields):
+            raise ValueError("the columns of the records differ in shape")
+
+    @classmethod
+    def empty(cls, dimensions: int) -> Self:
+        return cls(np.empty((0, dimensions)), np.empty(0), [], [])
+
+    @classmethod
+    def join(cls, tables: Sequence[Self]) -> Self:
+        return cls(
+            np.concatenate([table.points for table in tables]),
+            np.concatenate([table.times for table in tables]),
+            list(chain.from_iterable(table.ids for table in tables)),
+            list(chain.from_iterable(table.fields for table in tables)),
+        )
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, rows: Ints) -> Self:
+        chosen = rows.tolist()
+        ids, fields = [self.ids[row] for row in chosen], [self.fields[row] for row in chosen]
+        return type(self)(self.points[rows], self.times[rows], ids, fields)
+
+    @property
+    def sizes(self) -> Ints:
+        """The bytes that each packs into."""
+        ids, fields = (np.fromiter(map(len, texts), np.int64, len(self)) for texts in (self.ids, self.fields))
+        return np.asarray(ids + fields + 8 * self.points.shape[1] + _BYTES_BESIDE)
+
+    def split(self, max_bytes: int) -> list[Self]:
+        """Parts that each pack into `max_bytes`."""
+        if not len(self):
+            return []
+        sizes = self.sizes
+        part = np.cumsum(sizes) // max(1, max_bytes - int(sizes.max()) - 512)
+        edges = [0, *(np.flatnonzero(np.diff(part)) + 1).tolist(), len(self)]
+        return [self[np.arange(start, end)] for start, end in pairwise(edges)]
+
+
+class Listing(msgspec.Struct, frozen=True):
+    """One cluster's members, as rows of the records."""
+
+    recent: list[int]
+    typical: list[int]
+
+
+class Members(msgspec.Struct, frozen=True):
+    """The records that one snapshot lists for its clusters. Wide points are left out, as no columns."""
+
+    version: int
+    records: Records
+    scores: Floats
+    clusters: dict[int, Listing]
