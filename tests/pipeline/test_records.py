@@ -126,3 +126,16 @@ def test_places_are_clustered_across_longitude_180(make_pipeline):
     (cluster,) = pipeline.settled(300, rejected=4).clusters
     assert np.abs(cluster.center) == pytest.approx([17, 180], abs=0.01)
     assert cluster.radius == pytest.approx(3070, rel=0.15)
+
+
+def test_produced_arrays_carry_their_id_as_the_kafka_key(make_pipeline, deployment, tmp_path):
+    pipeline = make_pipeline(dimensions=2, time="t", id="ticket", partitions=2, assignments=True)
+    lines = [f"{n:04},{x},{y},{1_700_000_000 + n}" for n, (x, y) in enumerate(blobs(50)[0].tolist())]
+    (tmp_path / "rows.csv").write_text("\n".join(["ticket,a,b,t", *lines]))
+    producer = deployment.start("produce", "rows.csv", "--dimensions", "2", "--time", "t", "--id", "ticket")
+    assert producer.wait() == 0
+    pipeline.worker()
+    pipeline.master()
+    assert sorted(one["id"] for one in read_json(pipeline, "assignments", 50)) == [
+        f"{n:04}" for n in range(50)
+    ]
