@@ -26,13 +26,7 @@ Labeller = Callable[[int, Floats], Ints]
 def run(data: Path) -> list[dict[str, Any]]:
     """d3cas gets the raw columns; the peers get them scaled to 0-1 by their range over the whole stream."""
     points, truth = kdd_cup(data)
-    ours = D3CAS(half_life=HALF_LIFE)
-    score, windows = windowed(
-        lambda start, batch: ours.partial_fit(batch, start + np.arange(len(batch))).predict(batch),
-        points,
-        truth,
-        every=True,
-    )
+    score, windows = windowed(_timed(D3CAS(half_life=HALF_LIFE)), points, truth, every=True)
     rows = [
         {"clusterer": "d3cas", "best setting": f"half_life {HALF_LIFE}", "windows": windows, "ARI": score}
     ]
@@ -46,7 +40,7 @@ def run(data: Path) -> list[dict[str, Any]]:
 
 
 def windowed(labeller: Labeller, points: Floats, truth: Ints, every: bool = False) -> tuple[float, int]:
-    """Each window is learnt and then labelled. Unless `every`, only those shortly before a scored one are learnt."""
+    """Learn each window, then label it. Unless `every`, skip those that are far from a scored one."""
     starts = range(0, len(points), WINDOW)
     mixed = [
         np.bincount(truth[start : start + WINDOW]).max()
@@ -62,11 +56,15 @@ def windowed(labeller: Labeller, points: Floats, truth: Ints, every: bool = Fals
     return float(np.mean(scores)), len(scores)
 
 
+def _timed(model: D3CAS) -> Labeller:
+    return lambda start, batch: model.partial_fit(batch, start + np.arange(len(batch))).predict(batch)
+
+
 def _peers() -> Iterator[tuple[str, str, Labeller]]:
     def streaming(model: Any) -> Labeller:
         return lambda _, batch: model.partial_fit(batch).predict(batch)
 
-    for radius in (0.25, 0.5, 1.0, 1.5):
+    for radius in (1.0, 1.5, 2.0, 2.5):
         yield (
             "DenStream",
             f"epsilon {radius / 2}",
@@ -75,9 +73,15 @@ def _peers() -> Iterator[tuple[str, str, Labeller]]:
         dbstream = cluster.DBSTREAM(radius, fading_factor=1 / HALF_LIFE, cleanup_interval=100)
         yield "DBSTREAM", f"threshold {radius}", streaming(River(dbstream))
         yield "Birch", f"threshold {radius / 2}", streaming(Birch(threshold=radius / 2, n_clusters=None))
-    for count in (2, 3, 5):
-        yield "CluStream", f"k {count}", streaming(River(cluster.CluStream(count, 30, time_gap=500, seed=0)))
-    for size in (20, 50, 100):
+        fixed = D3CAS(eps=radius / 2, min_weight=10, half_life=HALF_LIFE)
+        yield "d3cas, tuned like the peers", f"eps {radius / 2}", _timed(fixed)
+    for count in (2, 4):
+        yield (
+            "CluStream",
+            f"k {count}",
+            streaming(River(cluster.CluStream(count, 15, time_gap=250, seed=0, mu=0.2, sigma=0.1))),
+        )
+    for size in (50, 100, 200):
         yield (
             "HDBSCAN on each window",
             f"min_cluster_size {size}",

@@ -13,7 +13,8 @@ from d3cas.arrays import Floats, Ints
 def hdbscan(points: Floats, **settings: Any) -> Ints:
     """By default with the one setting that did best over the shape sets."""
     settings = settings or {"min_cluster_size": max(5, len(points) // 100), "min_samples": 10}
-    return HDBSCAN(copy=True, **settings).fit_predict(points)
+    algorithm = "brute" if points.shape[1] > 20 else "auto"  # its trees are no help in many dimensions
+    return HDBSCAN(copy=True, algorithm=algorithm, **settings).fit_predict(points)
 
 
 class River:

@@ -9,8 +9,8 @@ import numpy as np
 
 from .arrays import Ints
 from .checks import check_dimensions
-from .density import automatic, dbscan
-from .density.landscape import survey
+from .density import dbscan
+from .density.automatic import automatic
 from .density.regions import Regions
 from .describe import Describer
 from .errors import InputError, StateError
@@ -168,8 +168,7 @@ class Model:
         """The regions, and the minimum weight that they were found with."""
         frame, unit, given = self._memory.bag.frame, self._point_weight, self.parameters.min_weight
         if self.parameters.eps is None and len(rows) > 1:
-            land = survey(rows.faded(1 / unit), frame, (given or 0) / unit)
-            min_weight = given or unit * automatic.default_min_weight(land)
-            return automatic.automatic(land, min_weight / unit, before), min_weight
+            regions, lightest = automatic(rows.faded(1 / unit), frame, given and given / unit, before)
+            return regions, given or lightest * unit
         min_weight = given or unit * dbscan.default_min_weight(float(rows.weight.sum()) / unit)
         return dbscan.dbscan(frame.coordinates(rows.mean), rows.weight, min_weight, before), min_weight

@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Floats, Ints
+from ..bag.index import Frame
+from ..micro_clusters import MicroClusters
 from .edges import choose_levels, is_even_scatter
 from .hierarchy import separate_groups
-from .landscape import Landscape, fewest_points
+from .landscape import Landscape, fewest_points, survey
 from .regions import Regions
+from .rounding import unrounded
 from .separation import Judge
 
 LIGHTEST_SHARE = 0.003  # of the weight; a newcomer with 1% of the traffic has 0.5% after one half-life
@@ -15,13 +18,33 @@ EDGE_LEEWAY = 1.12  # a row this close to the edge stays on the side that it was
 REACH = 3.0  # how far, in edge levels, a point may lie from its cluster's nearest micro-cluster
 
 
-def default_min_weight(land: Landscape) -> float:
+def automatic(
+    rows: MicroClusters, frame: Frame, min_weight: float | None, before: Ints | None
+) -> tuple[Regions, float]:
+    """The regions, and the weight of the lightest cluster allowed. Weights are in points.
+
+    `before` is each row's cluster id in the last pass, or -1; None if there was no such pass.
+    """
+    pieces, counts = unrounded(rows)
+    land = survey(pieces, frame, min_weight or 0.0)
+    min_weight = min_weight or _default_min_weight(land)
+    labels, edge, level, unit = _cluster(
+        land, min_weight, None if before is None else np.repeat(before, counts)
+    )
+    first = np.cumsum(counts) - counts  # a row goes by its first piece
+    regions = Regions(
+        labels[first], frame.variance(rows), edge[first], REACH * edge[first], level[first], unit[first]
+    )
+    return regions, min_weight
+
+
+def _default_min_weight(land: Landscape) -> float:
     total = float(land.weight.sum())
     return max(fewest_points(total) * max(1.0, 0.6 * land.observation), LIGHTEST_SHARE * total)
 
 
-def automatic(land: Landscape, min_weight: float, before: Ints | None) -> Regions:
-    """`before` is each row's cluster id in the last pass, or -1; None if there was no such pass."""
+def _cluster(land: Landscape, min_weight: float, before: Ints | None) -> tuple[Ints, Floats, Floats, Floats]:
+    """For each row: its label, its cluster's highest level, its own level, and the usual level there."""
     judge, total = Judge(land, min_weight, before), float(land.weight.sum())
     groups = [group for group in separate_groups(land, judge) if judge.is_heavy_enough(group.rows)]
     land = land.smoothed(EDGE_SMOOTHING * total)
@@ -42,4 +65,4 @@ def automatic(land: Landscape, min_weight: float, before: Ints | None) -> Region
         contrast = 1.3 if before is None else 1.15 if judge.was_cluster(inside) else 1.45
         if is_even_scatter(land, groups[0].rows, contrast):
             labels[:] = -1
-    return Regions(labels, land.variances.sum(axis=1), edge, REACH * edge, land.level, unit)
+    return labels, edge, land.level, unit

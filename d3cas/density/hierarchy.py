@@ -25,12 +25,17 @@ def separate_groups(land: Landscape, judge: Judge) -> list[Group]:
     groups = {
         int(owner[rows[0]]): rows for rows in np.split(ordered, np.flatnonzero(np.diff(owner[ordered])) + 1)
     }
+    # For each group, its neighbours, and the number of the densest saddle that it shares with each.
+    touching: dict[int, dict[int, int]] = {name: {} for name in groups}
+    for number, (left, right, _) in enumerate(saddles):
+        touching[owner[left]][owner[right]] = touching[owner[right]][owner[left]] = number
     apart, count = set(), 0
     while count != len(groups):  # two groups are judged again whenever one of them has grown
         count = len(groups)
-        for saddle in saddles:
+        for number, saddle in enumerate(saddles):
             kept, other = sorted((int(owner[saddle.left]), int(owner[saddle.right])))
-            if kept == other or (trial := (kept, other, len(groups[kept]) + len(groups[other]))) in apart:
+            trial = (number, len(groups[kept]) + len(groups[other]))
+            if touching[kept].get(other) != number or trial in apart:
                 continue
             if judge.are_apart(groups[kept], groups[other], saddle):
                 apart.add(trial)
@@ -38,12 +43,20 @@ def separate_groups(land: Landscape, judge: Judge) -> list[Group]:
             owner[groups[other]] = kept
             rows = np.concatenate([groups[kept], groups.pop(other)])
             groups[kept] = rows[np.argsort(rank[rows], kind="stable")]
-    border = dict.fromkeys(groups, np.inf)
-    for saddle in saddles:
-        if owner[saddle.left] != owner[saddle.right]:
-            for side in (owner[saddle.left], owner[saddle.right]):
-                border[side] = min(border[side], saddle.level)
-    return [Group(rows, border[name]) for name, rows in groups.items()]
+            _hand_over(touching, other, kept)
+    borders = {
+        name: min((saddles[n].level for n in touching[name].values()), default=np.inf) for name in groups
+    }
+    return [Group(rows, borders[name]) for name, rows in groups.items()]
+
+
+def _hand_over(touching: dict[int, dict[int, int]], absorbed: int, kept: int) -> None:
+    for neighbour, number in touching.pop(absorbed).items():
+        del touching[neighbour][absorbed]
+        if neighbour != kept:
+            touching[kept][neighbour] = touching[neighbour][kept] = min(
+                number, touching[kept].get(neighbour, number)
+            )
 
 
 def _climb(land: Landscape) -> Ints:

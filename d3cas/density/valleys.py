@@ -58,7 +58,7 @@ def _evidence_at_scale(cloud: Cloud, left: Ints, right: Ints, saddle: Singles) -
     # saddle lies off the line, as at the bend of a U.
     slender = math.sqrt((left_along + right_along) / max(left_across + right_across, 1e-300))
     if len(saddle) == 1:
-        slender = 1.4  # on a line everything lies end to end
+        slender = 1.8  # on a line everything lies end to end
     bend = 2 * math.sqrt(max(away - along * along / length, 0) / length / max(1, len(saddle) - 2))
     share = BEST_SHARE * math.exp(-2.2 * max(bend - 0.16, 0)) / min(max(slender, 1.0), 20.0) ** 2.7
     return _deepest_dip(profile, share)

@@ -103,3 +103,12 @@ def test_geo_is_haversine_dbscan_across_longitude_180_and_at_the_pole():
         )
         assert fiji.radius == pytest.approx(46_000, rel=0.1)
         assert 178 < fiji.extent.min[1] < 180 and -180 < fiji.extent.max[1] < -178
+
+
+@pytest.mark.parametrize("count", [2_000, 100_000])
+@pytest.mark.parametrize("columns", [[0], [0, 1]], ids=["one column", "both"])
+def test_rounded_values_do_not_become_clusters_of_their_own(columns, count):
+    points, truth = blobs(np.random.default_rng(0), count, 2, 3)
+    points[:, columns] = np.round(points[:, columns])
+
+    assert agreement(truth, points) >= 0.97
