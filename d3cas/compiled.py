@@ -1,26 +1,48 @@
 """The one place that says how kernels are compiled."""
 
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise, but infinity must keep its meaning: it marks empty lanes.
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("bag/*.py"))))
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba watches only a kernel's own file, but kernels everywhere have those of `bag` compiled into them."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return *super()._index_key(signature, codegen), _SOURCES
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use and keep the machine code on disk."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compile(function)
 
 
 def hot_kernel(function: Function) -> Function:
     """A kernel that allocates nothing, and so runs without reference counting."""
-    return cast(Function, numba.njit(_nrt=False, **_OPTIONS)(function))
+    return _compile(function, _nrt=False)
 
 
 def step(function: Function) -> Function:
     """A small part of a hot kernel, inlined where it is called."""
-    return cast(Function, numba.njit(_nrt=False, forceinline=True, **_OPTIONS)(function))
+    return cast(
+        Function,
+        numba.njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(
+            function
+        ),
+    )
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(no_cfunc_wrapper=True, **options, **_OPTIONS)(function)
+    compiled._cache = _Cache(function)
+    return cast(Function, compiled)

@@ -77,6 +77,17 @@ class MicroClusters:
         """The one time that stands for a row of a summary, whose points all lie in a short span."""
         return (self.first_seen + self.last_seen) / 2
 
+    def fault_beside(self, model: Self) -> str | None:
+        """Why these rows, read from outside, cannot join those of a model; None if they can."""
+        if (self.metric, self.width) != (model.metric, model.width):
+            return (
+                f"{self.width} {self.metric} coordinates, but the model has {model.width} {model.metric} ones"
+            )
+        is_finite = all(np.isfinite(column).all() for column in self.columns)
+        if not (is_finite and (self.weight > 0).all() and self.scatter.min(initial=0) >= 0):
+            return "micro-clusters with impossible values"
+        return None
+
     def copy(self) -> Self:
         return self[np.arange(len(self))]
 

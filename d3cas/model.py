@@ -37,6 +37,21 @@ class ModelState:
     memory: FadingState
     snapshot: Snapshot
 
+    def fault_beside(self, empty: MicroClusters) -> str | None:
+        """Kernels do not check bounds, so state must be sound before it reaches them."""
+        bag, pace = self.memory.bag, self.memory.pace
+        for table in (bag.micro_clusters, bag.evicted, self.memory.waiting, self.snapshot.micro_clusters):
+            if fault := table.fault_beside(empty):
+                return fault
+        shapes = (bag.reach.shape, bag.scale.shape, pace.weights.shape)
+        if shapes != ((len(bag.micro_clusters),), (empty.width,), (pace.times.size,)) or pace.times.ndim != 1:
+            return "parts that differ in shape"
+        positive = [*bag.scale, *self.snapshot.frame.scale, self.memory.half_life or 1]
+        others = (bag.squared_radius, self.weight_seen, self.points_seen)
+        if not (all(0 < value < math.inf for value in positive) and all(value >= 0 for value in others)):
+            return "impossible values"
+        return None if self.memory.now < math.inf else "an impossible time"
+
 
 class Model:
     """Merges summaries into one fading bag, and clusters it on request."""
@@ -56,7 +71,12 @@ class Model:
             stored, given = getattr(state, name), getattr(parameters, name)
             if stored != given:
                 raise StateError(f"the stored model was made with {name} {stored}, not {given}")
-        model = cls(parameters, state.dimensions, fields)
+        try:
+            model = cls(parameters, state.dimensions, fields)
+        except InputError as error:
+            raise StateError(f"the stored model is damaged: {error}") from error
+        if fault := state.fault_beside(model.snapshot.micro_clusters):
+            raise StateError(f"the stored model has {fault}")
         model.points_seen, model._weight_seen = state.points_seen, state.weight_seen
         model._memory = FadingBag(parameters, state.dimensions, state.memory)
         model.snapshot = state.snapshot
@@ -99,12 +119,10 @@ class Model:
 
     def merge(self, summary: Summary) -> None:
         """Take a summary. Call `advance` afterwards: with a half-life, rows wait for the clock."""
-        rows, own = summary.micro_clusters, self.snapshot.micro_clusters
-        if (rows.metric, rows.width) != (own.metric, own.width):
-            raise InputError(
-                f"a summary has {rows.width} {rows.metric} coordinates, "
-                f"but the model has {own.width} {own.metric} ones"
-            )
+        rows = summary.micro_clusters
+        for table in (rows, summary.evicted):
+            if fault := table.fault_beside(self.snapshot.micro_clusters):
+                raise InputError(f"a summary has {fault}")
         self.points_seen += summary.points
         self._weight_seen += float(rows.weight.sum() + summary.evicted.weight.sum())
         self._memory.add(rows, summary.evicted)

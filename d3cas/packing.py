@@ -33,4 +33,7 @@ def _unpack_array(annotation: Any, value: Any) -> np.ndarray:
     expected = np.dtype(get_args(get_args(annotation)[-1])[0]).newbyteorder("<")
     if stored != expected.str:
         raise ValueError(f"expected an array of {expected.str}, got {stored!r}")
-    return np.frombuffer(data, dtype=expected).reshape(shape).copy()
+    array = np.frombuffer(data, dtype=expected).reshape(shape).copy()
+    if np.isnan(array).any():
+        raise ValueError("an array holds NaN")
+    return array

@@ -69,3 +69,17 @@ def test_state_opens_whole_but_not_under_another_metric_or_when_cut_short():
         Model.restore(Parameters(metric="cosine"), unpack(data, ModelState))
     with pytest.raises(StateError, match="not a readable"):
         unpack(data[:-100], ModelState)
+
+
+@pytest.mark.parametrize("value", [0.0, -1.0, np.inf, np.nan])
+def test_impossible_weights_never_reach_the_kernels(value):
+    model, summary = Model(Parameters(), 2), summarised(shape_kinds(0)["moons"][0])
+    model.merge(summary)
+    state = model.state()
+    summary.micro_clusters.weight[3] = state.memory.bag.micro_clusters.weight[3] = value
+
+    with pytest.raises(InputError, match="impossible"):
+        model.merge(summary)
+    with pytest.raises(StateError):
+        Model.restore(Parameters(), unpack(pack(state), ModelState))
+    assert model.points_seen == 1_000
