@@ -50,6 +50,9 @@ class SnapshotCache:
     def _read(self) -> None:
         status, version = self._store.status(), self._store.version()
         self._check(status.meaning)
+        if self.view is not None and status.precedes(self.status):
+            self.has_master = False  # the store has lost data: the last snapshot is better, but stale
+            return
         if self.view is None or (version or 0) != self.view.snapshot.version:
             stored = self._store.snapshot() if status.meaning else None  # never one that is unchecked
             # Read after the snapshot, so that they are never older than it.

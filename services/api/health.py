@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 
-from fastapi import FastAPI, HTTPException, Response
+from fastapi import FastAPI, HTTPException, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -32,10 +32,12 @@ def add_health(app: FastAPI, cache: SnapshotCache, inlet: Inlet) -> None:
         return Probe()
 
     @app.get("/readyz", tags=["operations"])
-    async def readyz() -> Probe:
+    async def readyz(request: Request) -> Probe:
         """200 when it can read the model and store points."""
         if missing := waiting_for():
-            raise HTTPException(503, f"waiting for {'; '.join(missing)}")
+            raise HTTPException(
+                503, f"waiting for {'; '.join(missing)}" if request.state.admitted else "waiting"
+            )
         return Probe()
 
     @app.get("/metrics", response_class=Response, tags=["operations"])
@@ -56,6 +58,9 @@ def _status(cache: SnapshotCache, waiting_for: list[str]) -> Status:
         lag=committed.lag,
         age=None if committed.committed_at is None else max(0.0, time.time() - committed.committed_at),
         stale=not cache.has_master,
+        skipped_offsets=committed.skipped.offsets,
+        skipped_summaries=committed.skipped.summaries,
+        recovery=committed.recovery,
         waiting_for=waiting_for,
     )
 
@@ -73,6 +78,8 @@ class _Metrics(Collector):
         status, noise = _status(self._cache, waiting_for), self._cache.view.snapshot.noise
         yield CounterMetricFamily("d3cas_points_seen", "Points accepted and committed.", status.points_seen)
         yield CounterMetricFamily("d3cas_points_rejected", "Points rejected.", status.points_rejected)
+        yield CounterMetricFamily("d3cas_skipped_offsets", "Input dropped unread.", status.skipped_offsets)
+        yield CounterMetricFamily("d3cas_skipped_summaries", "Summaries lost.", status.skipped_summaries)
         yield GaugeMetricFamily("d3cas_snapshot_version", "The snapshot being served.", status.version)
         yield GaugeMetricFamily("d3cas_snapshot_stale", "1 if no master is known to be alive.", status.stale)
         yield GaugeMetricFamily("d3cas_clusters", "Clusters in the snapshot.", status.clusters)

@@ -97,6 +97,9 @@ class Status(Versioned):
     lag: int = Field(description="Input offsets that have not reached the model.")
     age: float | None = Field(description="Seconds since the last commit; it grows on a quiet stream too.")
     stale: bool = Field(description="Whether no master is known to be keeping the snapshot up to date.")
+    skipped_offsets: int = Field(description="Input offsets that Kafka dropped before they were read.")
+    skipped_summaries: int = Field(description="Offsets of the workers' summaries that were lost unread.")
+    recovery: str | None = Field(description="The last rebuild, restore, import or reset, and what it lost.")
     waiting_for: list[str] = Field(description="What the API cannot reach.")
 
 

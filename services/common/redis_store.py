@@ -9,39 +9,35 @@ from itertools import chain
 from typing import cast
 
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
-from d3cas.errors import InputError
-
+from .redis_client import describe_failure, make_redis
 from .settings import RedisSettings
-from .store import LeaseLostError, Part, Store, StoreUnavailableError
+from .store import PARTS, LeaseLostError, Part, Store, StoreUnavailableError
 
 log = logging.getLogger(__name__)
 
 LEASE_SECONDS = 5.0
+_LOST = "this master no longer holds the lease in Redis, or Redis has lost data"
 
 # Each script checks the lease in the step that acts on it, and is harmless when run twice.
 _IF_HOLDER = "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end "
-_RENEW = _IF_HOLDER + "return redis.call('PEXPIRE', KEYS[1], ARGV[2])"
+# A Redis that comes back with older data may still hold the lease, but has counted fewer writes.
+_IF_CURRENT = (
+    _IF_HOLDER + "if tonumber(redis.call('HGET', KEYS[2], 'writes') or 0) < 0 + ARGV[2] then return 0 end "
+)
+_RENEW = _IF_CURRENT + "return redis.call('PEXPIRE', KEYS[1], ARGV[3])"
 _RELEASE = _IF_HOLDER + "return redis.call('DEL', KEYS[1])"
-_WRITE = _IF_HOLDER + "redis.call('HSET', KEYS[2], unpack(ARGV, 2)) return 1"
+_WRITE = _IF_CURRENT + "redis.call('HSET', KEYS[2], 'writes', ARGV[2] + 1, unpack(ARGV, 3)) return 1"
 
 
 class RedisStore(Store):
     def __init__(self, settings: RedisSettings, lease_seconds: float = LEASE_SECONDS) -> None:
-        try:
-            self._redis = redis.Redis.from_url(
-                settings.redis.get_secret_value(),
-                socket_connect_timeout=2,
-                socket_timeout=5,
-                retry=Retry(NoBackoff(), 1),  # once, for a pooled connection that died while unused
-            )
-        except ValueError:
-            raise InputError("--redis (D3CAS_REDIS) must be a URL such as redis://127.0.0.1:6379") from None
+        self._redis = make_redis(settings)
         self._keys = (f"{settings.name}:lease", f"{settings.name}:model")
         self._lease_ms = int(lease_seconds * 1000)
         self._token = ""
+        self._writes = 0
+        self.name = f"the Redis key {self._keys[1]}"
         self._ended = threading.Event()
 
     @property
@@ -60,6 +56,7 @@ class RedisStore(Store):
         with self._reaching():
             if not self._redis.set(self._keys[0], token, nx=True, px=self._lease_ms):
                 return False
+            self._writes = int(cast(bytes | None, self._redis.hget(self._keys[1], "writes")) or 0)
         self._token, self._ended = token, threading.Event()
         threading.Thread(target=self._renew, args=(token, self._ended), name="lease", daemon=True).start()
         return True
@@ -74,8 +71,19 @@ class RedisStore(Store):
             return bool(self._redis.exists(self._keys[0]))
 
     def write(self, parts: Mapping[Part, bytes]) -> None:
-        if not self._as_holder(_WRITE, self._token, *chain.from_iterable(parts.items())):
-            raise LeaseLostError("this master no longer holds the lease in Redis")
+        if not self._as_holder(_WRITE, self._token, str(self._writes), *chain.from_iterable(parts.items())):
+            raise LeaseLostError(_LOST)
+        self._writes += 1
+
+    def confirm_lease(self) -> None:
+        """Raises LeaseLostError unless this is still the writer."""
+        if not self._extend(self._token):
+            raise LeaseLostError(_LOST)
+
+    def read_all(self) -> dict[Part, bytes]:
+        with self._reaching():
+            values = cast(list[bytes | None], self._redis.hmget(self._keys[1], list(PARTS)))
+        return {part: data for part, data in zip(PARTS, values, strict=True) if data is not None}
 
     def read(self, part: Part) -> bytes | None:
         with self._reaching():
@@ -98,8 +106,11 @@ class RedisStore(Store):
         # On its own thread, because one clustering can outlast the lease.
         while not ended.wait(self._lease_ms / 5000):
             with suppress(StoreUnavailableError):
-                if not self._as_holder(_RENEW, token, str(self._lease_ms)):
+                if not self._extend(token):
                     ended.set()
+
+    def _extend(self, token: str) -> bool:
+        return self._as_holder(_RENEW, token, str(self._writes), str(self._lease_ms))
 
     def _as_holder(self, script: str, token: str, *arguments: str | bytes) -> bool:
         with self._reaching():
@@ -110,4 +121,4 @@ class RedisStore(Store):
         try:
             yield
         except redis.RedisError as error:
-            raise StoreUnavailableError(f"Redis at {self.address} is unavailable: {error}") from error
+            raise StoreUnavailableError(f"Redis at {self.address} {describe_failure(error)}") from error

@@ -2,19 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, TypeVar, get_args
 
 import msgspec
 
-from d3cas.errors import D3CASError
-from d3cas.packing import unpack
+from d3cas.errors import D3CASError, StateError
 from d3cas.results import Event
 from d3cas.snapshot import Snapshot
 
 from .records import Members
-from .wire import Meaning
+from .wire import Meaning, decode
 
 Part = Literal["state", "snapshot", "events", "members", "status", "version"]
+PARTS: tuple[Part, ...] = get_args(Part)
+
+T = TypeVar("T")
 
 
 class StoreUnavailableError(D3CASError):
@@ -23,6 +25,13 @@ class StoreUnavailableError(D3CASError):
 
 class LeaseLostError(D3CASError):
     """Another master may have written since: what this one holds in memory must be dropped."""
+
+
+class Skipped(msgspec.Struct, frozen=True):
+    """The offsets that Kafka dropped before they were read."""
+
+    offsets: int = 0  # of the input
+    summaries: int = 0  # of the micro-clusters topic, damaged ones too
 
 
 class Status(msgspec.Struct, frozen=True):
@@ -35,9 +44,68 @@ class Status(msgspec.Struct, frozen=True):
     committed_at: float | None = None  # the wall clock
     lag: int = 0  # input offsets that have not reached the model
     meaning: Meaning | None = None  # of the model; None before the first commit
+    serial: int = 0  # counts the commits
+    next_id: int = 0
+    next_event: int = 0
+    skipped: Skipped = Skipped()
+    recovery: str | None = None  # the last rebuild, restore, import or reset, and what it lost
+
+    def precedes(self, other: "Status") -> bool:
+        return self.serial < other.serial and (self.committed_at or 0) <= (other.committed_at or 0)
 
 
-class Store(ABC):
+class Readable(ABC):
+    name = "the store"  # for errors
+
+    @abstractmethod
+    def read(self, part: Part) -> bytes | None:
+        """A part as it was last written, if it ever was."""
+
+    def read_all(self) -> dict[Part, bytes]:
+        """Every part of one commit."""
+        while True:
+            status = self.read("status")
+            parts = {part: data for part in PARTS if (data := self.read(part)) is not None}
+            if self.read("status") == status:
+                return parts
+
+    def decode(self, part: Part, kind: type[T]) -> T | None:
+        data = self.read(part)
+        return None if data is None else decode(data, kind, f"the {part} in {self.name}")
+
+    def version(self) -> int | None:
+        """The version of the current snapshot: cheap enough to poll."""
+        data = self.read("version")
+        try:
+            return None if data is None else int(data)
+        except ValueError:
+            raise StateError(f"the version in {self.name} is damaged") from None
+
+    def snapshot(self) -> Snapshot | None:
+        return self.decode("snapshot", Snapshot)
+
+    def events(self) -> list[Event]:
+        """The newest events, oldest first."""
+        return self.decode("events", list[Event]) or []
+
+    def members(self) -> Members | None:
+        return self.decode("members", Members)
+
+    def status(self) -> Status:
+        return self.decode("status", Status) or Status()
+
+
+class Parts(Readable):
+    """A store's parts, held in memory."""
+
+    def __init__(self, parts: Mapping[Part, bytes], name: str) -> None:
+        self._parts, self.name = parts, name
+
+    def read(self, part: Part) -> bytes | None:
+        return self._parts.get(part)
+
+
+class Store(Readable):
     """One writer, which holds the lease, and any number of readers. Calls may raise StoreUnavailableError."""
 
     @abstractmethod
@@ -55,29 +123,3 @@ class Store(ABC):
     @abstractmethod
     def write(self, parts: Mapping[Part, bytes]) -> None:
         """Replace these parts in one step. Raises LeaseLostError unless this is the writer."""
-
-    @abstractmethod
-    def read(self, part: Part) -> bytes | None:
-        """A part as it was last written, if it ever was."""
-
-    def version(self) -> int | None:
-        """The version of the current snapshot: cheap enough to poll."""
-        data = self.read("version")
-        return None if data is None else int(data)
-
-    def snapshot(self) -> Snapshot | None:
-        data = self.read("snapshot")
-        return None if data is None else unpack(data, Snapshot)
-
-    def events(self) -> list[Event]:
-        """The newest events, oldest first."""
-        data = self.read("events")
-        return [] if data is None else unpack(data, list[Event])
-
-    def members(self) -> Members | None:
-        data = self.read("members")
-        return None if data is None else unpack(data, Members)
-
-    def status(self) -> Status:
-        data = self.read("status")
-        return Status() if data is None else unpack(data, Status)

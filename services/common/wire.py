@@ -1,5 +1,7 @@
 """What workers and the master say to each other: reports one way, directions the other."""
 
+import secrets
+import zlib
 from typing import NamedTuple, Self, TypeVar
 
 import msgspec
@@ -63,9 +65,12 @@ class Report(msgspec.Struct, frozen=True):
     rejected: int = 0
     progress: tuple[Progress, ...] = ()
     assigning: bool = False  # the worker needs the master's snapshots
+    skipped: int = 0  # input offsets that Kafka dropped before they were read
     # The sections; each kind of summary has its own.
     micro_clusters: Summary | None = None
     records: Records | None = None
+    flush: int = 0  # the same in all the reports of one flush
+    more: bool = False  # another of them follows
 
     @property
     def accepted(self) -> int:
@@ -81,7 +86,7 @@ class Directions(msgspec.Struct, frozen=True):
 
 
 class Piece(msgspec.Struct, frozen=True):
-    """A message on the regions topic: one of `count` slices of a packed snapshot, from 0."""
+    """One of `count` slices, from 0, of something too large for a message: regions, or a checkpoint."""
 
     version: int
     number: int
@@ -91,7 +96,8 @@ class Piece(msgspec.Struct, frozen=True):
 
 def reports_of(last: Report, summary: Summary, records: Records, max_bytes: int) -> list[Report]:
     """One flush as messages. `last` has the progress, so the clock cannot pass rows that are yet to merge."""
-    blank = Report(last.meaning, assigning=last.assigning)
+    last = replace(last, flush=secrets.randbits(63))
+    blank = Report(last.meaning, assigning=last.assigning, flush=last.flush, more=True)
     room = max_bytes - len(encode(blank))
     parts = summary.split(room) if summary.points else []
     return [
@@ -101,17 +107,34 @@ def reports_of(last: Report, summary: Summary, records: Records, max_bytes: int)
     ]
 
 
+def pieces_of(data: bytes, version: int, max_bytes: int) -> list[bytes]:
+    size = max_bytes - 100
+    starts = range(0, len(data), size)
+    return [encode(Piece(version, n, len(starts), data[at : at + size])) for n, at in enumerate(starts)]
+
+
 def encode(message: object) -> bytes:
-    """A message or a saved state, behind a mark that names the format."""
-    return b"d3c" + bytes([FORMAT]) + pack(message)
+    """A message or a saved state, behind its format's number and a checksum."""
+    body = pack(message)
+    return b"d3c" + bytes([FORMAT]) + _checksum(body) + body
 
 
-def decode(data: bytes | None, kind: type[T]) -> T:
+def decode(data: bytes | None, kind: type[T], what: str = "the data") -> T:
     if not data or len(data) < 4 or not data.startswith(b"d3c"):
-        raise StateError("the data was not written by d3cas")
+        raise StateError(f"{what} is damaged, or was not written by d3cas")
     if data[3] > FORMAT:
-        raise NewerFormatError(f"the data is in format {data[3]} and this d3cas reads {FORMAT}: upgrade it")
-    return unpack(data[4:], kind)
+        raise NewerFormatError(f"{what} is in format {data[3]} and this d3cas reads {FORMAT}: upgrade it")
+    body = memoryview(data)[8:]
+    if data[3] != FORMAT or data[4:8] != _checksum(body):
+        raise StateError(f"{what} is damaged: its checksum does not match")
+    try:
+        return unpack(body, kind)
+    except StateError as error:
+        raise StateError(f"{what} is damaged: {error}") from error
+
+
+def _checksum(body: bytes | memoryview) -> bytes:
+    return zlib.crc32(body).to_bytes(4, "big")
 
 
 def _as_typed(value: object) -> str:

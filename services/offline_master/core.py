@@ -8,17 +8,16 @@ import msgspec
 
 from d3cas.errors import StateError
 from d3cas.model import Model, ModelState
-from d3cas.packing import pack
 from d3cas.snapshot import Snapshot
 from d3cas.summary import Summary
 
 from ..common import wire
 from ..common.records import Records
 from ..common.settings import ModelSettings
-from ..common.store import Part, Status, Store
+from ..common.store import Part, Parts, Skipped, Status, Store
 from .members import MemberPool
 
-_KEPT_EVENTS = 1000
+KEPT_EVENTS = 1000
 _STATE_BYTES_A_SECOND = 1_000_000
 _LONGEST_UNSAVED_SECONDS = 60
 
@@ -30,32 +29,39 @@ class State(msgspec.Struct, frozen=True):
     bookmarks: dict[str, bytes]
     labelled: Records
     unlabelled: Records
+    skipped: Skipped = Skipped()
 
 
 class Master:
     """Merge, advance, cluster, commit. The store must be acquired first; not for use on two threads at once.
 
     `bookmarks` say where the model stands in its input. They are saved in the write that saves the model.
+    `newer` holds the parts of a checkpoint that take the place of the store's.
     """
 
-    def __init__(self, settings: ModelSettings, store: Store) -> None:
+    def __init__(
+        self, settings: ModelSettings, store: Store, newer: Mapping[Part, bytes] | None = None
+    ) -> None:
+        saved = Parts({**store.read_all(), **(newer or {})}, store.name)
         self.meaning = wire.Meaning.of(settings)
-        self.status = store.status()
+        self.status = saved.status()
+        self.recovery = self.status.recovery
         self._store = store
-        self._unwritten: dict[Part, bytes] = {}
-        self._events = store.events()
+        self._unwritten: dict[Part, bytes] = dict(newer or {})
+        self._events = saved.events()
         self._unsaved = False
         self._save_due = 0.0
+        self.owes_snapshot = bool(newer)  # readers need a new one, whether or not anything changes
         self.model = Model(settings.parameters(), self.meaning.dimensions, self.meaning.fields)
-        self.rejected = 0
+        self.rejected, self.skipped = 0, Skipped()
         self.bookmarks: Mapping[str, bytes] = {}
         self._blank = self.model.snapshot
         none = Records.empty(self.meaning.dimensions)
         self._pool = MemberPool(self.meaning.metric, none, none)
-        if (saved := store.read("state")) is None:
+        if (state := saved.decode("state", State)) is None:
             self._stage(self._blank)
         else:
-            self._restore(wire.decode(saved, State))
+            self._restore(state, saved.snapshot() or self._blank)
 
     def merge(self, summary: Summary | None, rejected: int = 0, records: Records | None = None) -> None:
         if summary is not None:
@@ -65,6 +71,11 @@ class Master:
         self.rejected += rejected
         self._unsaved = True
 
+    def skip(self, *, offsets: int = 0, summaries: int = 0) -> None:
+        """Count what Kafka dropped before it was read."""
+        self.skipped = Skipped(self.skipped.offsets + offsets, self.skipped.summaries + summaries)
+        self._unsaved = True
+
     def advance(self, now: float) -> None:
         """Move the clock, never back. Call it after merging."""
         if now > self.model.now:
@@ -72,71 +83,102 @@ class Master:
 
     def cluster(self) -> Snapshot | None:
         """A new snapshot for the next commit, or None if it would show nothing new."""
-        if not self.model.needs_clustering:
+        if not (self.model.needs_clustering or self.owes_snapshot):
             return None
         self._stage(self.model.cluster())
-        self._unsaved = True
+        self._unsaved, self.owes_snapshot = True, False
         return self.model.snapshot
 
     def commit(self, *, replayable: bool = False, lag: int = 0) -> bool:
-        """Write what has changed, in one step, and say whether anything had. If it raises, call it again.
+        """Write what has changed, in one step, and say whether anything had. If it raises, call it again."""
+        if parts := self.changes(replayable=replayable, lag=lag):
+            self.write(parts)
+        return bool(parts)
+
+    def changes(self, *, replayable: bool = False, lag: int = 0, whole: bool = False) -> dict[Part, bytes]:
+        """What the next commit must write, if anything; with `whole`, all that a checkpoint needs.
 
         With `replayable`, the summaries can be read again from the bookmarks, so a large model is saved less
         often than its snapshots.
         """
         parts = dict(self._unwritten)
-        if self._unsaved and (not replayable or time.monotonic() >= self._save_due):
-            parts["state"] = self._packed_state()
-        counts = (self.model.points_seen, self.rejected, lag)
-        if not parts and counts == (self.status.points_seen, self.status.points_rejected, self.status.lag):
-            return False
-        status = self._status_now(lag)
-        parts["status"] = pack(status)
+        if whole or (self._unsaved and (not replayable or time.monotonic() >= self._save_due)):
+            parts["state"] = wire.encode(self.state())
+        if whole:
+            parts |= {"snapshot": wire.encode(self.model.snapshot), "events": wire.encode(self._events)}
+        told = (self.status.points_seen, self.status.points_rejected, self.status.skipped, self.status.lag)
+        if parts or told != (self.model.points_seen, self.rejected, self.skipped, lag):
+            parts["status"] = wire.encode(self._status_now(lag))
+        return parts
+
+    def write(self, parts: Mapping[Part, bytes]) -> None:
+        """Commit what `changes` gave."""
         self._store.write(parts)
-        self.status, self._unwritten = status, {}
+        self.status, self._unwritten = wire.decode(parts["status"], Status), {}
         if "state" in parts:
             pause = min(len(parts["state"]) / _STATE_BYTES_A_SECOND, _LONGEST_UNSAVED_SECONDS)
             self._unsaved, self._save_due = False, time.monotonic() + pause
-        return True
 
     @property
     def behind(self) -> bool:
         """Whether the saved model is older than the counts that readers have already seen."""
         return self.model.points_seen + self.rejected < self.status.points_seen + self.status.points_rejected
 
+    def state(self) -> State:
+        model = replace(self.model.state(), snapshot=self._blank)  # the snapshot has a part of its own
+        records = (self._pool.labelled, self._pool.unlabelled)
+        return State(self.meaning, model, self.rejected, dict(self.bookmarks), *records, self.skipped)
+
     def _stage(self, snapshot: Snapshot) -> None:
         """Make ready all that readers must get together with this snapshot."""
-        self._unwritten["snapshot"] = pack(snapshot)
+        self._unwritten["snapshot"] = wire.encode(snapshot)
         self._unwritten["version"] = str(snapshot.version).encode()
-        self._unwritten["members"] = pack(self._pool.label(snapshot))
+        self._unwritten["members"] = wire.encode(self._pool.label(snapshot))
         if snapshot.events:
-            self._events = (self._events + snapshot.events)[-_KEPT_EVENTS:]
-            self._unwritten["events"] = pack(self._events)
+            self._events = (self._events + snapshot.events)[-KEPT_EVENTS:]
+            self._unwritten["events"] = wire.encode(self._events)
 
     def _status_now(self, lag: int) -> Status:
+        snapshot = self.model.snapshot
         return Status(
-            version=self.model.snapshot.version,
+            version=snapshot.version,
             points_seen=self.model.points_seen,
             points_rejected=self.rejected,
             clock=self.model.now if self.model.now > float("-inf") else None,
             committed_at=time.time(),
             lag=lag,
             meaning=self.meaning,
+            serial=self.status.serial + 1,
+            next_id=snapshot.next_id,
+            next_event=snapshot.next_event,
+            skipped=self.skipped,
+            recovery=self.recovery,
         )
 
-    def _packed_state(self) -> bytes:
-        model = replace(self.model.state(), snapshot=self._blank)  # the snapshot has a part of its own
-        records = (self._pool.labelled, self._pool.unlabelled)
-        return wire.encode(State(self.meaning, model, self.rejected, dict(self.bookmarks), *records))
-
-    def _restore(self, state: State) -> None:
+    def _restore(self, state: State, snapshot: Snapshot) -> None:
+        self.rejected, self.skipped, self.bookmarks = state.rejected, state.skipped, state.bookmarks
         if differences := state.meaning.differences(self.meaning):
-            raise StateError(
-                f"the saved model was built with {differences}: use those settings, or start a new model "
-                "under another --name or --state-dir"
-            )
-        # Ids, versions and events go on from the last snapshot that readers saw, which may be the newer.
-        model = replace(state.model, snapshot=self._store.snapshot() or self._blank)
+            if state.model.points_seen or self.status.points_seen:
+                raise StateError(
+                    f"the saved model was built with {differences}: use those settings, or start a new model "
+                    "with `d3cas reset`, or under another --name or --state-dir"
+                )
+            self.model.snapshot, self.owes_snapshot = following(self._blank, self.status), True
+            return
+        # Ids, versions and events go on from the last that readers saw, which may be newer than the model.
+        model = replace(state.model, snapshot=following(snapshot, self.status))
         self.model = Model.restore(self.model.parameters, model, self.meaning.fields)
-        self.rejected, self.bookmarks = state.rejected, state.bookmarks
         self._pool = MemberPool(self.meaning.metric, state.labelled, state.unlabelled)
+        self.owes_snapshot &= self.status.version > 0
+        if not self.status.version and self._unwritten:
+            self._stage(self._blank)
+
+
+def following(snapshot: Snapshot, published: Status) -> Snapshot:
+    """The same clusters, with counters from which no version, id or sequence number can come twice."""
+    return replace(
+        snapshot,
+        version=max(snapshot.version, published.version),
+        next_id=max(snapshot.next_id, published.next_id),
+        next_event=max(snapshot.next_event, published.next_event),
+    )

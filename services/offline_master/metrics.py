@@ -8,6 +8,9 @@ class Metrics:
         self.leader = Gauge("d3cas_master_leader", "1 while this master holds the lease.", registry=registry)
         self.reports = Counter("d3cas_master_reports", "Messages merged from workers.", registry=registry)
         self.commits = Counter("d3cas_master_commits", "Writes to Redis.", registry=registry)
+        self.rebuilds = Counter(
+            "d3cas_master_rebuilds", "Times that Redis was rebuilt from the checkpoint.", registry=registry
+        )
         self.lag = Gauge(
             "d3cas_master_lag", "Input offsets that have not reached the model.", registry=registry
         )

@@ -1,46 +1,99 @@
 """Reading the workers' reports."""
 
 import logging
+from collections.abc import Mapping
+from typing import Self
 
-from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition
+import msgspec
+from confluent_kafka import KafkaError, TopicPartition
 
 from d3cas.errors import StateError
 
 from ..common import kafka, wire
 from ..common.settings import GroupSettings
+from ..common.topic_reading import watermarks
+from .transactions import reaching
 
 log = logging.getLogger(__name__)
 
 
-class ReportReader:
-    """The committed reports, in order. Its offset is kept with the model, never in Kafka."""
+class Bookmark(msgspec.Struct, frozen=True):
+    """Where the model stands in Kafka."""
 
-    def __init__(self, settings: GroupSettings, offset: int | None) -> None:
-        self.offset = offset  # the next to read; None before the first
+    offset: int = 0  # the next report to read
+    progress: tuple[wire.Progress, ...] = ()
+    assigning: bool = False
+    open_flushes: frozenset[int] = frozenset()  # those whose last report is yet to come
+
+    @classmethod
+    def among(cls, bookmarks: Mapping[str, bytes]) -> Self:
+        return wire.decode(bookmarks["kafka"], cls) if "kafka" in bookmarks else cls()
+
+    def saved(self) -> dict[str, bytes]:
+        return {"kafka": wire.encode(self)}
+
+
+class ReportReader:
+    """The committed reports, in order. Its offset is kept with the model, never in a group."""
+
+    def __init__(self, settings: GroupSettings, bookmark: Bookmark) -> None:
+        self.offset = bookmark.offset
+        self.open_flushes = set(bookmark.open_flushes)
         self.reached_end = False
-        self._consumer = kafka.make_consumer(settings, settings.worker_group, {"enable.partition.eof": True})
-        start = OFFSET_BEGINNING if offset is None else offset
-        self._consumer.assign(
-            [TopicPartition(settings.topic("micro-clusters"), kafka.ORDERED_PARTITION, start)]
-        )
+        self.skipped = 0  # offsets that were dropped or damaged, for the caller to take
+        self._settings, self._topic = settings, settings.topic("micro-clusters")
+        config = {"enable.partition.eof": True, "auto.offset.reset": "error"}
+        self._consumer = kafka.make_consumer(settings, settings.worker_group, config)
+        self._seek()
 
     def read(self, timeout: float) -> list[wire.Report]:
         reports = []
         for message in self._consumer.consume(32, timeout):
-            if (error := message.error()) is not None:
-                if error.code() == KafkaError._PARTITION_EOF:
-                    self.reached_end = True
-                else:
-                    log.warning("reading %s: %s", message.topic(), error.str())
-                continue
-            try:
-                reports.append(wire.decode(message.value(), wire.Report))
-            except wire.NewerFormatError:
-                raise
-            except StateError as damage:
-                log.error("skipped offset %s of %s: %s", message.offset(), message.topic(), damage)
-            self.offset = (message.offset() or 0) + 1
+            if (error := message.error()) is None:
+                reports += self._decode(message.value(), message.offset() or 0)
+            elif error.code() == KafkaError._PARTITION_EOF:
+                # Past the transaction markers, so that dropping those is not taken for a loss.
+                self.offset, self.reached_end = max(self.offset, message.offset() or 0), True
+            elif error.code() == KafkaError._AUTO_OFFSET_RESET:
+                self._skip_dropped()
+            else:
+                log.warning("reading %s: %s", self._topic, error.str())
         return reports
 
     def close(self) -> None:
         self._consumer.close()
+
+    def _decode(self, data: bytes | None, offset: int) -> list[wire.Report]:
+        self.offset = offset + 1
+        try:
+            report = wire.decode(data, wire.Report, f"offset {offset} of {self._topic}")
+        except wire.NewerFormatError:
+            raise
+        except StateError as damage:
+            log.error("skipped a summary: %s", damage)
+            self._lose(1)
+            return []
+        (self.open_flushes.add if report.more else self.open_flushes.discard)(report.flush)
+        return [report]
+
+    def _skip_dropped(self) -> None:
+        with reaching(self._settings):
+            low, high = watermarks(self._consumer, self._topic)
+        if self.offset > high:
+            raise StateError(
+                f"the model has read {self._topic} to offset {self.offset}, but it ends at {high}: Kafka has "
+                "lost data, or is another cluster. Keep the model with `d3cas export`, `d3cas reset` and "
+                "`d3cas import`"
+            )
+        if low > self.offset:
+            log.error("Kafka dropped %d offsets of %s before they were read", low - self.offset, self._topic)
+            self._lose(low - self.offset)
+            self.offset = low
+        self._seek()
+
+    def _lose(self, offsets: int) -> None:
+        self.skipped += offsets
+        self.open_flushes.clear()  # their last reports may be among the lost
+
+    def _seek(self) -> None:
+        self._consumer.assign([TopicPartition(self._topic, kafka.ORDERED_PARTITION, self.offset)])

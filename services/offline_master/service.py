@@ -2,18 +2,21 @@
 
 import logging
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from ..common import kafka, wire
 from ..common.lifecycle import wait_for
 from ..common.monitor import Monitor, monitoring
 from ..common.redis_store import RedisStore
-from ..common.settings import MasterSettings
+from ..common.settings import MasterSettings, Topic
 from ..common.store import LeaseLostError, StoreUnavailableError
 from .metrics import Metrics
 from .term import Term
+from .transactions import KafkaUnavailableError
 
 log = logging.getLogger(__name__)
+
+TOPICS: tuple[Topic, ...] = ("points", "micro-clusters", "guide", "clusters", "events", "checkpoints")
 
 
 def run(settings: MasterSettings, stop: threading.Event) -> None:
@@ -27,19 +30,21 @@ def run(settings: MasterSettings, stop: threading.Event) -> None:
             metrics.leader.set(1)
             try:
                 store.warn_if_forgetful()
-                Term(settings, store, monitor, metrics, stop).serve()
-            except (LeaseLostError, StoreUnavailableError) as error:
+                with ExitStack() as stack:
+                    Term(settings, store, monitor, metrics, stop, stack).serve()
+            except (LeaseLostError, StoreUnavailableError, KafkaUnavailableError) as error:
                 log.warning("standing down: %s", error)
-                stop.wait(0.5)
+                monitor.beat(ready=False)
             finally:
                 metrics.leader.set(0)
                 store.release()
+            stop.wait(0.5)
     log.info("master stopped")
 
 
 def _take_office(settings: MasterSettings, store: RedisStore, monitor: Monitor) -> str | None:
     """Take the lease, or say what stands in the way."""
-    missing = [kafka.ensure_topics(settings, "points", "micro-clusters", "guide", "clusters", "events")]
+    missing = [kafka.ensure_topics(settings, *TOPICS)]
     acquired = False
     try:
         acquired = not store.has_writer() and not any(missing) and store.acquire()

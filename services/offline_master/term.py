@@ -4,13 +4,11 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 
-import msgspec
+from msgspec.structs import replace
 
 from d3cas.errors import StateError
-from d3cas.snapshot import Snapshot
 
 from ..common import kafka, wire
 from ..common.input_ends import InputEnds
@@ -18,25 +16,22 @@ from ..common.lifecycle import wait_for
 from ..common.monitor import Monitor
 from ..common.redis_store import RedisStore
 from ..common.settings import MasterSettings
-from ..common.store import LeaseLostError, StoreUnavailableError
+from ..common.store import LeaseLostError, Part, StoreUnavailableError
+from .checkpoints import Checkpoints
 from .clock import PartitionClock
 from .core import Master
 from .metrics import Metrics
 from .outputs import Publisher
-from .reports import ReportReader
+from .rebuild import Rebuild
+from .reports import Bookmark, ReportReader
+from .transactions import Outlet
 
 log = logging.getLogger(__name__)
 
 
-class Bookmark(msgspec.Struct, frozen=True):
-    """Where the model stands in Kafka."""
-
-    offset: int | None = None
-    progress: tuple[wire.Progress, ...] = ()
-    assigning: bool = False
-
-
 class Term:
+    """What it opens is closed by `stack`."""
+
     def __init__(
         self,
         settings: MasterSettings,
@@ -44,37 +39,38 @@ class Term:
         monitor: Monitor,
         metrics: Metrics,
         stop: threading.Event,
+        stack: ExitStack,
     ) -> None:
         self._settings, self._store, self._stop = settings, store, stop
         self._monitor, self._metrics = monitor, metrics
-        self._master = Master(settings, store)
-        saved = self._master.bookmarks.get("kafka")
-        bookmark = Bookmark() if saved is None else wire.decode(saved, Bookmark)
-        self._clock = PartitionClock(bookmark.progress)
-        self._assigning = bookmark.assigning  # workers ask for snapshots in their reports
+        self._outlet = stack.enter_context(closing(Outlet(settings, stop, lambda: monitor.beat(ready=False))))
+        self._checkpoints = stack.enter_context(closing(Checkpoints(settings)))
         self._ends = InputEnds(settings)
-        self._reader = ReportReader(settings, bookmark.offset)
+        self._outlet.open()
+        store.confirm_lease()  # a master that was paused until now must not keep its successor out
+        self._rebuild = Rebuild.needed(store.status(), self._checkpoints.load())
+        self._master = Master(settings, store, self._checkpoints.newer_than(store.status()))
+        if self._checkpoints.head.status.serial < self._master.status.serial:
+            self._checkpoints.head = replace(self._checkpoints.head, parts={})  # a whole one is then due
+        self._bookmark = Bookmark.among(self._master.bookmarks)
+        self._clock = PartitionClock(self._bookmark.progress)
+        self._reader = stack.enter_context(closing(ReportReader(settings, self._bookmark)))
         self._publisher = Publisher(settings)
         self._lag = self._master.status.lag
+        self._directed = False
 
     def serve(self) -> None:
-        """Work until told to stop. Raises LeaseLostError."""
-        with ExitStack() as stack:
-            stack.enter_context(closing(self._reader))
-            stack.enter_context(closing(self._publisher))
-            # The last master may have died between its commit and its publishing.
-            self._publish(self._store.snapshot(), direct=True)
-            spent = 0.0
-            while not self._stop.is_set():
-                # However slow clustering is, merging keeps half of the time.
-                merged = self._merge_for(max(self._settings.interval - spent, spent))
-                started = time.monotonic()
-                if not self._replaying:
-                    self._finish_round(merged)
-                spent = time.monotonic() - started
+        """Work until told to stop. Raises LeaseLostError and KafkaUnavailableError."""
+        spent = 0.0
+        while True:
+            # However slow clustering is, merging keeps half of the time.
+            merged = self._merge_for(max(self._settings.interval - spent, spent))
+            if self._stop.is_set():
+                return
+            started = time.monotonic()
             if not self._replaying:
-                with suppress(StoreUnavailableError):  # it only spares the next master a replay
-                    self._master.commit(lag=self._lag)
+                self._finish_round(merged)
+            spent = time.monotonic() - started
 
     @property
     def _replaying(self) -> bool:
@@ -84,21 +80,26 @@ class Term:
     def _merge_for(self, seconds: float) -> int:
         self._clock.slack = self._master.model.guide.half_life_or_default
         deadline, merged = time.monotonic() + seconds, 0
-        asked = False
+        asked = False  # workers ask for snapshots in their reports
         while (left := deadline - time.monotonic()) > 0 and not self._stop.is_set():
             self._monitor.beat(ready=True)
             if not self._store.holds_lease:
-                raise LeaseLostError("the lease in Redis ran out")
+                raise LeaseLostError("the lease in Redis ran out, or Redis has lost data")
             for report in self._reader.read(min(left, kafka.POLL_SECONDS)):
                 self._merge(report)
                 merged += 1
                 asked |= report.assigning
-        if merged:
-            self._assigning = asked
-            bookmark = Bookmark(self._reader.offset, tuple(self._clock.progress.values()), asked)
-            self._master.bookmarks = {"kafka": wire.encode(bookmark)}
-            self._metrics.reports.inc(merged)
+        if self._reader.offset != self._bookmark.offset:
+            self._move_bookmark(asked if merged else self._bookmark.assigning)
+        self._metrics.reports.inc(merged)
         return merged
+
+    def _move_bookmark(self, assigning: bool) -> None:
+        reader, progress = self._reader, tuple(self._clock.progress.values())
+        self._master.skip(summaries=reader.skipped)
+        reader.skipped = 0
+        self._bookmark = Bookmark(reader.offset, progress, assigning, frozenset(reader.open_flushes))
+        self._master.bookmarks = self._bookmark.saved()
 
     def _merge(self, report: wire.Report) -> None:
         if report.meaning == self._master.meaning:
@@ -111,6 +112,7 @@ class Term:
                 )
             log.error("%s: its %d points count as rejected", problem, report.accepted)
             self._master.merge(None, report.accepted + report.rejected)
+        self._master.skip(offsets=report.skipped)
         self._clock.record(report.progress)
 
     def _finish_round(self, merged: int) -> None:
@@ -118,11 +120,21 @@ class Term:
         started = time.monotonic()
         # Until a backlog's clock has started, there is no time to fade its rows to.
         untimed = self._master.model.now == -math.inf and self._master.model.guide.half_life is not None
-        snapshot = None if untimed and not caught_up else self._master.cluster()
+        waits = untimed and not caught_up and not self._master.owes_snapshot
+        snapshot = None if waits else self._master.cluster()
         if snapshot is not None:
             self._metrics.clustering.observe(time.monotonic() - started)
-        if self._wait_for(self._try_commit):
-            self._publish(snapshot, direct=bool(merged or self._lag or snapshot))
+            self._publisher.add_snapshot(snapshot)
+        model = self._master.model
+        if self._bookmark.assigning:
+            self._publisher.add_regions(model.snapshot)
+        if merged or self._lag or snapshot or not self._directed:
+            self._publisher.add_directions(wire.Directions(self._master.meaning, model.guide, model.now))
+            self._directed = True
+        if self._rebuild:
+            self._master.recovery, self._rebuild = self._rebuild.outcome(self._master), None
+            self._metrics.rebuilds.inc()
+        self._commit()
 
     def _advance(self) -> bool:
         """Move the clock, and say whether all of the input has been merged."""
@@ -137,23 +149,22 @@ class Term:
         self._metrics.lag.set(self._lag)
         return not self._lag
 
-    def _try_commit(self) -> str | None:
+    def _commit(self) -> None:
+        """Kafka first: its checkpoint must know of all that a reader of Redis can have seen."""
+        whole = self._checkpoints.due
+        parts = self._master.changes(replayable=True, lag=self._lag, whole=whole)
+        if parts or self._publisher.waiting:
+            with self._outlet.transaction():
+                self._publisher.send(self._outlet)
+                if parts:
+                    self._checkpoints.write(self._outlet, parts, self._bookmark, whole=whole)
+        if parts:
+            wait_for(self._monitor.watching(lambda: self._try_write(parts)), self._stop)
+
+    def _try_write(self, parts: dict[Part, bytes]) -> str | None:
         try:
-            self._metrics.commits.inc(self._master.commit(replayable=True, lag=self._lag))
+            self._master.write(parts)
         except StoreUnavailableError as error:
             return f"the store: {error}"
+        self._metrics.commits.inc()
         return None
-
-    def _publish(self, snapshot: Snapshot | None, *, direct: bool) -> None:
-        """No snapshot replaces this one until Kafka has it, so only the stored one has unsent events."""
-        model = self._master.model
-        if snapshot is not None and snapshot.version:
-            self._publisher.send_snapshot(snapshot)
-        if self._assigning:
-            self._publisher.send_regions(model.snapshot)
-        if direct:
-            self._publisher.send_directions(wire.Directions(self._master.meaning, model.guide, model.now))
-        self._wait_for(self._publisher.undelivered)
-
-    def _wait_for(self, missing: Callable[[], str | None]) -> bool:
-        return wait_for(self._monitor.watching(missing), self._stop)

@@ -3,12 +3,13 @@
 import logging
 from contextlib import suppress
 
-from confluent_kafka import KafkaException, TopicPartition
+from confluent_kafka import KafkaException
 
 from d3cas.errors import StateError
 
 from ..common import kafka, wire
 from ..common.settings import GroupSettings
+from ..common.topic_reading import newest
 
 log = logging.getLogger(__name__)
 
@@ -16,23 +17,16 @@ log = logging.getLogger(__name__)
 class DirectionsReader:
     def __init__(self, settings: GroupSettings, meaning: wire.Meaning) -> None:
         self._settings, self._meaning = settings, meaning
-        self._consumer = kafka.make_consumer(settings, settings.worker_group)
+        self._consumer = kafka.make_consumer(settings, settings.worker_group, {"enable.partition.eof": True})
         self._newest: bytes | None = None
 
     def catch_up(self) -> str | None:
         """Read up to the master's last word, if it has spoken. Says what is missing, if anything."""
         topic = self._settings.topic("guide")
         with suppress(KafkaException):
-            low, high = self._consumer.get_watermark_offsets(
-                TopicPartition(topic, kafka.ORDERED_PARTITION), kafka.REQUEST_SECONDS
-            )
-            self._consumer.assign([TopicPartition(topic, kafka.ORDERED_PARTITION, max(low, high - 1))])
-            if high == low:
-                return None
-            message = self._consumer.poll(kafka.REQUEST_SECONDS)
-            if message is not None and message.error() is None:
-                self._newest = message.value()
-                return None
+            message = newest(self._consumer, topic)
+            self._newest = None if message is None else message.value()
+            return None
         return f"the topic {topic}"
 
     def poll(self) -> wire.Directions | None:

@@ -11,6 +11,7 @@ from d3cas.snapshot import Snapshot
 
 from ..common import kafka, wire
 from ..common.settings import GroupSettings
+from ..common.topic_reading import newest
 
 log = logging.getLogger(__name__)
 
@@ -18,22 +19,16 @@ log = logging.getLogger(__name__)
 class RegionsReader:
     def __init__(self, settings: GroupSettings) -> None:
         self._topic = settings.topic("regions")
-        self._consumer = kafka.make_consumer(settings, settings.worker_group)
+        self._consumer = kafka.make_consumer(settings, settings.worker_group, {"enable.partition.eof": True})
         self._pieces: list[wire.Piece] = []
 
     def find_newest(self) -> str | None:
         """Go to where the last snapshot begins. Says what is missing, if anything."""
         with suppress(KafkaException):
-            low, high = self._consumer.get_watermark_offsets(
-                TopicPartition(self._topic, kafka.ORDERED_PARTITION), kafka.REQUEST_SECONDS
-            )
-            self._go_to(max(low, high - 1))
-            if high == low:
-                return None
-            if (last := self._consumer.poll(kafka.REQUEST_SECONDS)) is not None and last.error() is None:
+            if (last := newest(self._consumer, self._topic)) is not None:
                 piece = self._piece(last)
-                self._go_to(max(low, high - 1 - (piece.number if piece else 0)))
-                return None
+                self._go_to(max(0, (last.offset() or 0) - (piece.number if piece else 0)))
+            return None
         return f"the topic {self._topic}"
 
     def poll(self) -> Snapshot | None:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from d3cas_services.common import kafka
-from d3cas_services.offline_master.outputs import Publisher
+from d3cas_services.offline_master import Master
 from tests.pipeline.harness import CENTRES, blobs, records
 from tests.support import wait_until
 
@@ -20,18 +20,20 @@ def read_json(pipeline, kind, count):
     return [json.loads(value) for value in pipeline.read(kind)]
 
 
-def test_events_outlive_a_master_that_dies_between_its_write_and_its_send(pipeline, monkeypatch):
-    def die(*_):
-        raise SystemExit
+def test_events_outlive_a_master_that_dies_between_kafka_and_redis(pipeline, monkeypatch):
+    def die(master, parts, write=Master.write):
+        if master.model.snapshot.events:
+            raise SystemExit
+        write(master, parts)
 
     pipeline.send(records(blobs(600, centres=CENTRES[:2])[0]))
     pipeline.worker()
     with monkeypatch.context() as patch:
-        patch.setattr(Publisher, "send_snapshot", die)
+        patch.setattr(Master, "write", die)
         assert isinstance(pipeline.master().future.exception(60), SystemExit)
     pipeline.services.pop()
-    assert pipeline.store.events()
-    assert pipeline.read("events") == []
+    assert pipeline.store.events() == []
+    assert pipeline.read("events")
 
     pipeline.master()
     pipeline.send(records(blobs(300, centres=CENTRES[2:])[0]))
