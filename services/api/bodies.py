@@ -5,40 +5,20 @@ import io
 import json
 from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Any
 
 import msgspec
-from fastapi import HTTPException, Request
-from starlette.requests import ClientDisconnect
+from fastapi import HTTPException
 
 from d3cas.errors import InputError
 
 from ..common.decoding import Batch, Decoder, Layout
-
-MAX_BODY_BYTES = 32 << 20
-MAX_ROWS = 1_000_000
+from .limits import MAX_ROWS, MAX_VALUES
 
 _LINES_TYPES = ("application/x-ndjson", "application/jsonl", "application/x-jsonlines")
 _split_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _check_json = msgspec.json.Decoder(msgspec.Raw).decode
-
-
-async def receive(request: Request) -> bytes:
-    """Read a body, refusing it as soon as it is known to be too large."""
-    if request.headers.get("content-encoding", "identity") != "identity":
-        raise HTTPException(415, "send the body uncompressed")
-    too_large = HTTPException(413, f"a body may have up to {MAX_BODY_BYTES >> 20} MiB: send it in parts")
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_large
-    chunks, size = [], 0
-    try:
-        async for chunk in request.stream():
-            chunks.append(chunk)
-            if (size := size + len(chunk)) > MAX_BODY_BYTES:
-                raise too_large
-    except ClientDisconnect:
-        raise HTTPException(400, "the body ended early") from None
-    return b"".join(chunks)
 
 
 def read_body(body: bytes, content_type: str, decoder: Decoder) -> Batch:
@@ -46,6 +26,9 @@ def read_body(body: bytes, content_type: str, decoder: Decoder) -> Batch:
     text = body.removeprefix(BOM_UTF8).strip()
     if not text:
         raise InputError("the body is empty: send a JSON list of points, JSON Lines or CSV")
+    # Counted before parsing, which makes an object of each.
+    if len(body) > MAX_VALUES and len(body) - len(body.translate(None, b",[{\r\n")) > MAX_VALUES:
+        raise HTTPException(413, f"a body may have up to {MAX_VALUES:,} values: send it in parts")
     if content_type.startswith(_LINES_TYPES):
         return decoder.decode_json(_limited(_lines(text)))
     if text.startswith((b"[", b"{")) and not content_type.startswith("text/csv"):
@@ -83,7 +66,9 @@ def _items(text: bytes) -> list[Any]:
     try:  # Python writes NaN into JSON; that spoils its own row, and not the list
         value = json.loads(text.decode())
         return [json.dumps(item).encode() for item in (value if isinstance(value, list) else [value])]
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise InputError("the body is not valid JSON: it is nested too deeply") from None
+    except ValueError as error:
         raise InputError(f"the body is not valid JSON: {error}") from None
 
 
@@ -97,10 +82,9 @@ def _is_json(line: bytes) -> bool:
 
 def _read_csv(body: bytes, decoder: Decoder) -> Batch:
     try:
-        lines = io.StringIO(body.decode("utf-8-sig"), newline="")
-        rows = _limited(
-            [row for row in csv.reader(lines, strict=True, skipinitialspace=True) if any(row) or row[1:]]
-        )
+        lines = io.TextIOWrapper(io.BytesIO(body), "utf-8-sig", newline="")
+        filled = (row for row in csv.reader(lines, strict=True, skipinitialspace=True) if any(row) or row[1:])
+        rows = _limited(list(islice(filled, MAX_ROWS + 1)))
     except (UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"the body is not JSON, JSON Lines or CSV in UTF-8: {error}") from None
     if rows and (arrange := _by_header(rows[0], decoder)):

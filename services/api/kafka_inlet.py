@@ -1,6 +1,8 @@
 """Sends posted points to the points topic."""
 
+import logging
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 
 import numpy as np
@@ -14,11 +16,16 @@ from ..common.lifecycle import wait_for
 from ..common.settings import KafkaSettings
 from .inlet import InletUnavailableError, pending
 
+log = logging.getLogger(__name__)
+
 _PRODUCER = {"linger.ms": 1, "message.timeout.ms": 10_000, "queue.buffering.max.kbytes": 256 << 10}
 
 
 class KafkaInlet:
-    def __init__(self, settings: KafkaSettings, layout: Layout) -> None:
+    def __init__(
+        self, settings: KafkaSettings, layout: Layout, store_missing: Callable[[], str | None]
+    ) -> None:
+        self._store_missing = store_missing
         self._settings = settings
         self._layout = layout
         # `run` says what is missing; the client would say it again for every attempt to connect.
@@ -28,7 +35,8 @@ class KafkaInlet:
         self.missing: str | None = f"Kafka at {settings.kafka}"
 
     def submit(self, batch: Batch) -> list[Future[None]]:
-        if missing := self.missing:
+        # Without the store no master can merge, so points would only pile up unseen.
+        if missing := self.missing or self._store_missing():
             raise InletUnavailableError(f"waiting for {missing}")
         named = batch.named(np.arange(len(batch.points))) if self._layout.carried else []
         messages = list(encode_packed(batch.points, batch.times, self._layout, MAX_MESSAGE_BYTES, named))
@@ -52,21 +60,25 @@ class KafkaInlet:
 
     def _on_error(self, error: KafkaError) -> None:
         self._in_doubt = True
+        if error.code() == KafkaError._ALL_BROKERS_DOWN:  # refuse at once, without waiting for `check`
+            self.missing = self.missing or f"Kafka at {self._settings.kafka}"
         if error.fatal():  # such a producer never sends again, so let the supervisor start a new one
             raise D3CASError(f"the Kafka producer failed: {error.str()}")
 
     def _send(self, message: bytes) -> Future[None]:
-        acknowledged = pending()
+        acknowledged, topic = pending(), self._settings.topic("points")
 
         def on_delivery(error: KafkaError | None, _: Message) -> None:
             if error is None:
                 acknowledged.set_result(None)
             else:
+                if not self._in_doubt:
+                    log.warning("Kafka did not take points for %s: %s", topic, error.str())
                 self._in_doubt = True
                 acknowledged.set_exception(_unacknowledged(error.str()))
 
         try:
-            self._producer.produce(self._settings.topic("points"), message, on_delivery=on_delivery)
+            self._producer.produce(topic, message, on_delivery=on_delivery)
         except (BufferError, KafkaException) as error:
             acknowledged.set_exception(_unacknowledged(str(error)))
         return acknowledged

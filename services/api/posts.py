@@ -6,46 +6,48 @@ from typing import Any
 
 import numpy as np
 from fastapi import FastAPI, Request
-from fastapi.concurrency import run_in_threadpool
 
 from d3cas.snapshot import Snapshot
 
 from ..common.decoding import Batch, Decoder, Layout
-from .bodies import read_body, receive
+from .bodies import read_body
 from .cache import SnapshotCache
 from .inlet import Inlet
+from .reception import Reception
 from .schemas import Prediction, Problem, Reason, Receipt
 
 _LISTED_REASONS = 100
-_REFUSALS: dict[int | str, dict[str, Any]] = {code: {"model": Problem} for code in (413, 415, 422)}
+_REFUSALS: dict[int | str, dict[str, Any]] = {code: {"model": Problem} for code in (408, 413, 415, 422)}
 
 
 def add_posts(app: FastAPI, cache: SnapshotCache, inlet: Inlet, layout: Layout) -> None:
     timed, untimed = Decoder(layout), Decoder(layout, ignore_time=True)
+    reception = Reception()
     described: dict[str, Any] = {
         "responses": _REFUSALS,
         "openapi_extra": _body_schema(layout),
         "tags": ["points"],
     }
 
-    def submit(body: bytes, content_type: str) -> tuple[Batch, list[Future[None]]]:
+    def submit(body: bytes, content_type: str) -> tuple[Receipt, list[Future[None]]]:
         batch = read_body(body, content_type, timed)
-        return batch, inlet.submit(batch)
+        receipt = Receipt(accepted=len(batch.points), rejected=len(batch.rejected), reasons=_reasons(batch))
+        return receipt, inlet.submit(batch)
 
     @app.post("/v1/points", **described)
     async def points(request: Request) -> Receipt:
         """Add points to the stream. The answer comes once they are stored durably."""
-        body = await receive(request)
-        batch, stored = await run_in_threadpool(submit, body, request.headers.get("content-type", ""))
+        receipt, stored = await reception.handle(request, submit)
         await asyncio.gather(*map(asyncio.wrap_future, stored))
-        return Receipt(accepted=len(batch.points), rejected=len(batch.rejected), reasons=_reasons(batch))
+        return receipt
 
     @app.post("/v1/predict", **described)
     async def predict(request: Request) -> Prediction:
         """Each point's cluster and score under the newest snapshot. It changes nothing."""
-        body, content_type = await receive(request), request.headers.get("content-type", "")
         snapshot = cache.current().snapshot
-        return await run_in_threadpool(lambda: _predict(snapshot, read_body(body, content_type, untimed)))
+        return await reception.handle(
+            request, lambda body, kind: _predict(snapshot, read_body(body, kind, untimed))
+        )
 
 
 def _predict(snapshot: Snapshot, batch: Batch) -> Prediction:

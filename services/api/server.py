@@ -13,6 +13,7 @@ from fastapi import FastAPI
 from d3cas.errors import D3CASError
 
 from ..common.settings import HttpSettings
+from .connections import LimitedProtocol
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +41,13 @@ def address(listener: socket.socket) -> str:
 def serve(app: FastAPI, listener: socket.socket, stop: threading.Event, *tasks: Task) -> None:
     """Serve until `stop` is set or a task fails. Tasks outlive the last request, which may wait on them."""
     config = uvicorn.Config(
-        app, log_config=None, log_level="warning", access_log=False, timeout_graceful_shutdown=_DRAIN_SECONDS
+        app,
+        http=LimitedProtocol,
+        ws="none",
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
     )
     drained = threading.Event()
     with ThreadPoolExecutor(len(tasks)) as threads:

@@ -2,6 +2,7 @@
 
 import threading
 
+from ..common.access import Access
 from ..common.redis_store import RedisStore
 from ..common.settings import ApiSettings
 from .app import create_app
@@ -14,8 +15,8 @@ def run(settings: ApiSettings, stop: threading.Event) -> None:
     layout = settings.layout()
     cache = SnapshotCache(RedisStore(settings), layout)
     with listen(settings) as listener:
-        inlet = KafkaInlet(settings, layout)
-        app = create_app(cache, inlet, layout)
+        inlet = KafkaInlet(settings, layout, lambda: cache.missing)
+        app = create_app(cache, inlet, layout, Access(settings))
         # A first look at both, so that the first request gets a true answer.
         cache.refresh()
         inlet.check()

@@ -13,6 +13,7 @@ from .generate import generate
 from .options import Command
 from .produce import produce
 from .services import api, demo, master, up, worker
+from .topics import topics
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -36,6 +37,7 @@ _EXAMPLES: dict[Command, list[str]] = {
     worker: ["d3cas worker --kafka localhost:9092 --topics sensors --fields x,y"],
     master: ["d3cas master --kafka localhost:9092 --redis redis://localhost --topics sensors --fields x,y"],
     api: ["d3cas api --kafka localhost:9092 --redis redis://localhost --fields x,y"],
+    topics: [],
 }
 for command, lines in _EXAMPLES.items():
     example = "\n  ".join(["\b\nExample:", *lines])  # \b keeps the lines from being rewrapped

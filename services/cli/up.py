@@ -11,6 +11,7 @@ from d3cas.errors import D3CASError
 from ..api.app import create_app
 from ..api.cache import SnapshotCache
 from ..api.server import address, listen, serve
+from ..common.access import Access
 from ..common.file_store import FileStore
 from ..common.settings import UpSettings
 from .local_engine import LocalEngine
@@ -42,4 +43,4 @@ def run(
         cache.refresh()
         running = Running(engine, cache, address(listener))
         tasks = [partial(extra, running) for extra in extras]
-        serve(create_app(cache, engine, layout), listener, stop, engine.run, *tasks)
+        serve(create_app(cache, engine, layout, Access(settings)), listener, stop, engine.run, *tasks)

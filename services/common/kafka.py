@@ -3,12 +3,16 @@
 import logging
 import threading
 import time
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
+from d3cas.errors import InputError
+
+from .kafka_login import login_properties
 from .lifecycle import wait_for
 from .settings import KafkaSettings, Topic
 
@@ -22,7 +26,20 @@ ORDERED_PARTITION = 0
 ANY_PARTITION = -1
 
 _COMPACTED = {"cleanup.policy": "compact", "segment.bytes": str(16 << 20)}
-_TOPIC_CONFIGS: dict[Topic, dict[str, str]] = {"guide": _COMPACTED, "regions": _COMPACTED}
+_TOPIC_CONFIGS: dict[Topic, dict[str, str]] = {
+    "guide": _COMPACTED,
+    "regions": _COMPACTED,
+    "checkpoints": _COMPACTED,
+}
+
+
+Client = TypeVar("Client")
+
+
+class TopicPlan(NamedTuple):
+    name: str
+    partitions: int
+    config: dict[str, str]
 
 
 class _FewFailures(logging.Filter):
@@ -52,13 +69,20 @@ def client_config(settings: KafkaSettings) -> dict[str, Any]:
         "reconnect.backoff.max.ms": 2000,
         "logger": _client_log,
         "log_level": 7 if settings.log_level == "debug" else 4,
-    }
+    } | login_properties(settings)
+
+
+def _make(kind: Callable[[dict[str, Any]], Client], config: dict[str, Any]) -> Client:
+    try:
+        return kind(config)
+    except KafkaException as error:
+        raise InputError(f"the Kafka settings cannot be used: {error.args[0].str()}") from None
 
 
 def make_producer(settings: KafkaSettings, extra: dict[str, Any] | None = None) -> Producer:
     """A producer whose retries neither repeat nor reorder messages."""
     config = {"enable.idempotence": True, "compression.type": "lz4"}
-    return Producer(client_config(settings) | config | (extra or {}))
+    return _make(Producer, client_config(settings) | config | (extra or {}))
 
 
 def make_consumer(settings: KafkaSettings, group: str, extra: dict[str, Any] | None = None) -> Consumer:
@@ -73,7 +97,7 @@ def make_consumer(settings: KafkaSettings, group: str, extra: dict[str, Any] | N
         "fetch.queue.backoff.ms": 10,  # the default of a second caps a consumer at a tenth of its speed
         "fetch.wait.max.ms": 100,
     }
-    return Consumer(client_config(settings) | config | (extra or {}))
+    return _make(Consumer, client_config(settings) | config | (extra or {}))
 
 
 def send(producer: Producer, topic: str, value: bytes, **options: Any) -> None:
@@ -87,19 +111,42 @@ def send(producer: Producer, topic: str, value: bytes, **options: Any) -> None:
 
 def ensure_topics(settings: KafkaSettings, *kinds: Topic) -> str | None:
     """Create those of our topics that do not exist. Says what is still missing, if anything."""
-    admin = AdminClient(client_config(settings) | {"log_level": 2})  # the caller logs what is missing
+    failures: list[KafkaError] = []
+    quiet = {"log_level": 2, "error_cb": failures.append}  # the caller logs what is missing
+    admin = _make(AdminClient, client_config(settings) | quiet)
     try:
         existing = admin.list_topics(timeout=REQUEST_SECONDS).topics
     except KafkaException as error:
-        return f"Kafka at {settings.kafka} ({error.args[0].str()})"
+        admin.poll(0)
+        return f"Kafka at {settings.kafka}{_why_unreachable(failures) or f' ({error.args[0].str()})'}"
     wanted = [_new_topic(settings, kind) for kind in kinds if settings.topic(kind) not in existing]
     for name, creation in (admin.create_topics(wanted, request_timeout=10) if wanted else {}).items():
         try:
             creation.result()
             log.info("created the topic %s", name)
         except KafkaException as error:
+            if error.args[0].code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                return (
+                    f"the topic {name}, which this user is not authorised to see or to create: "
+                    "`d3cas topics` prints the topics and ACLs to ask for"
+                )
             if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
                 return f"the topic {name}, which could not be created ({error.args[0].str()})"
+    return None
+
+
+def _why_unreachable(failures: list[KafkaError]) -> str | None:
+    """A request only times out; the cause is in the client's failures to connect."""
+    causes = {
+        KafkaError._AUTHENTICATION: "which refused the credentials",
+        KafkaError._SSL: "with which TLS failed",
+    }
+    for failure in failures:
+        if failure.code() in causes:
+            detail = failure.str().partition(" (after ")[
+                0
+            ]  # without its timing, a repeat is not logged again
+            return f", {causes[failure.code()]} ({detail})"
     return None
 
 
@@ -108,7 +155,12 @@ def wait_for_kafka(settings: KafkaSettings, stop: threading.Event, *kinds: Topic
     return wait_for(lambda: ensure_topics(settings, *kinds), stop)
 
 
-def _new_topic(settings: KafkaSettings, kind: Topic) -> NewTopic:
+def topic_plan(settings: KafkaSettings, kind: Topic) -> TopicPlan:
     # One partition keeps our own messages in order; the replication factor is the broker's default.
     partitions = settings.partitions if kind == "points" else 1
-    return NewTopic(settings.topic(kind), partitions, config=_TOPIC_CONFIGS.get(kind, {}))
+    return TopicPlan(settings.topic(kind), partitions, _TOPIC_CONFIGS.get(kind, {}))
+
+
+def _new_topic(settings: KafkaSettings, kind: Topic) -> NewTopic:
+    name, partitions, config = topic_plan(settings, kind)
+    return NewTopic(name, partitions, config=config)

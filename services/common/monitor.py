@@ -11,6 +11,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCol
 
 from d3cas.errors import D3CASError
 
+from .access import CHALLENGES, PROBES, Access
 from .settings import MonitorSettings
 
 _STUCK_SECONDS = 120  # well above the first start's compiling
@@ -56,12 +57,18 @@ def monitoring(settings: MonitorSettings) -> Iterator[Monitor]:
         yield monitor
         return
 
+    access = Access(settings)
+
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
 
         def do_GET(self) -> None:
-            status, body = monitor.answer(self.path.partition("?")[0])
+            path, headers = self.path.partition("?")[0], {k.lower(): v for k, v in self.headers.items()}
+            refusal = None if path in PROBES else access.refusal(headers, writes=False)
+            status, body = (refusal.status, refusal.detail.encode()) if refusal else monitor.answer(path)
             self.send_response(status)
+            if status == HTTPStatus.UNAUTHORIZED:
+                self.send_header("WWW-Authenticate", CHALLENGES[0])
             self.send_header("Content-Type", CONTENT_TYPE_LATEST)
             self.end_headers()
             self.wfile.write(body)

@@ -2,9 +2,10 @@
 
 import math
 import re
+from ipaddress import ip_address
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, ValidationError
+from pydantic import AfterValidator, BeforeValidator, SecretStr, ValidationError
 
 _SECONDS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
@@ -36,10 +37,38 @@ def _check_kafka_name(name: str) -> str:
     return name
 
 
+def _check_token(token: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]+", token.get_secret_value()):
+        raise ValueError("a token is ASCII without spaces, such as `openssl rand -hex 24` prints")
+    return token
+
+
+def _check_origins(origins: tuple[str, ...]) -> tuple[str, ...]:
+    if not all(re.fullmatch(r"https?://[\w.:\[\]-]+/?", origin) for origin in origins):
+        raise ValueError("an origin is a scheme, a host and perhaps a port, such as https://app.example.com")
+    return tuple(origin.lower().removesuffix("/") for origin in origins)
+
+
+def _check_servers(servers: str) -> str:
+    if "@" in servers:  # the servers are named in logs
+        raise ValueError("give credentials as D3CAS_KAFKA_USERNAME and D3CAS_KAFKA_PASSWORD")
+    return servers
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 HalfLife = Annotated[float | Literal["auto", "never"], BeforeValidator(_parse_half_life)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_parse_names)]
 KafkaName = Annotated[str, AfterValidator(_check_kafka_name)]
+KafkaServers = Annotated[str, AfterValidator(_check_servers)]
+Token = Annotated[SecretStr, AfterValidator(_check_token)]
+Origins = Annotated[Names, AfterValidator(_check_origins)]
 
 
 def explain(error: ValidationError) -> str:

@@ -5,12 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import Field, SecretStr, ValidationError, model_validator
+from pydantic import Field, FilePath, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from d3cas.errors import InputError
 
-from .setting_types import Duration, HalfLife, KafkaName, Names, explain
+from .setting_types import (
+    Duration,
+    HalfLife,
+    KafkaName,
+    KafkaServers,
+    Names,
+    Origins,
+    Token,
+    explain,
+    is_loopback,
+)
 
 if TYPE_CHECKING:  # imported on use, so that `d3cas --help` loads no heavy library
     from d3cas.parameters import Metric, Parameters
@@ -18,7 +28,15 @@ if TYPE_CHECKING:  # imported on use, so that `d3cas --help` loads no heavy libr
     from .decoding import Layout
 
 Topic = Literal[
-    "points", "micro-clusters", "guide", "regions", "clusters", "events", "rejected", "assignments"
+    "points",
+    "micro-clusters",
+    "guide",
+    "regions",
+    "clusters",
+    "events",
+    "rejected",
+    "assignments",
+    "checkpoints",
 ]
 
 
@@ -160,8 +178,35 @@ class NameSettings(Settings):
     )
 
 
-class KafkaSettings(NameSettings):
-    kafka: str = Field("127.0.0.1:9092", description="Kafka's bootstrap servers, as HOST:PORT[,HOST:PORT].")
+class KafkaLogin(Settings):
+    """How every Kafka client connects."""
+
+    kafka_tls: bool = Field(False, description="Reach Kafka over TLS; a CA or a certificate implies it.")
+    kafka_ca: FilePath | None = Field(None, description="The brokers' CA, as PEM. Default: the system's.")
+    kafka_cert: FilePath | None = Field(None, description="Our certificate, as PEM, for mutual TLS.")
+    kafka_key: FilePath | None = Field(None, description="That certificate's private key, as PEM.")
+    kafka_username: str | None = Field(None, description="Log in to Kafka by SASL as this user.")
+    kafka_password: SecretStr | None = Field(None, description="That user's password.")
+    kafka_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = Field(
+        "PLAIN", description="The SASL mechanism."
+    )
+    kafka_properties: FilePath | None = Field(
+        None, description="A file of further librdkafka properties, as KEY=VALUE lines, such as for OAuth."
+    )
+
+    @model_validator(mode="after")
+    def _check_pairs(self) -> Self:
+        if bool(self.kafka_username) != bool(self.kafka_password):
+            raise ValueError("give both D3CAS_KAFKA_USERNAME and D3CAS_KAFKA_PASSWORD")
+        if bool(self.kafka_cert) != bool(self.kafka_key):
+            raise ValueError("give both --kafka-cert and --kafka-key")
+        return self
+
+
+class KafkaSettings(KafkaLogin, NameSettings):
+    kafka: KafkaServers = Field(
+        "127.0.0.1:9092", description="Kafka's bootstrap servers, as HOST:PORT[,HOST:PORT]."
+    )
     topics: Names | None = Field(None, description="Your own input topics. Default: NAME.points.")
     partitions: int = Field(12, gt=0, description="How many partitions NAME.points is created with.")
     points_topic: KafkaName | None = Field(None, description="Where the API and `produce` send points.")
@@ -171,6 +216,7 @@ class KafkaSettings(NameSettings):
     regions_topic: KafkaName | None = Field(None, description="Default: NAME.regions.")
     events_topic: KafkaName | None = Field(None, description="Default: NAME.events.")
     assignments_topic: KafkaName | None = Field(None, description="Default: NAME.assignments.")
+    checkpoints_topic: KafkaName | None = Field(None, description="Default: NAME.checkpoints.")
     rejected_topic: KafkaName | None = Field(None, description="Default: NAME.rejected.")
 
     def topic(self, kind: Topic) -> str:
@@ -199,15 +245,49 @@ class GroupSettings(KafkaSettings):
     def worker_group(self) -> str:
         return self.group or f"{self.name}.workers"
 
+    @property
+    def transactional_prefix(self) -> str:
+        return f"{self.transactional_id or f'{self.name}.worker'}."
+
+    @property
+    def master_id(self) -> str:
+        """The transactional id that this deployment's masters share."""
+        return ".".join(filter(None, (self.transactional_id, self.name, "master")))
+
 
 class RedisSettings(NameSettings):
     redis: SecretStr = Field(
-        SecretStr("redis://127.0.0.1:6379"), description="Redis, as redis://HOST:PORT/DB."
+        SecretStr("redis://127.0.0.1:6379"), description="Redis, as redis://HOST:PORT/DB; rediss:// for TLS."
     )
+    redis_password: SecretStr | None = Field(None, description="Redis's password, if the URL has none.")
 
 
 class HostSettings(Settings):
-    host: str = Field("127.0.0.1", description="The address to listen on.")
+    host: str = Field("127.0.0.1", description="The address to listen on; beyond loopback it needs a token.")
+    api_token: Token | None = Field(None, description="A bearer token that may read and write.")
+    read_token: Token | None = Field(None, description="A bearer token that may only read.")
+    open_access: bool = Field(False, description="Listen beyond loopback with no token, open to anyone.")
+    allowed_hosts: Names | None = Field(
+        None, description="Host names to answer to without a token, besides localhost and addresses."
+    )
+    allowed_origins: Origins | None = Field(None, description="Other origins whose web pages may call us.")
+
+    @model_validator(mode="after")
+    def _check_access(self) -> Self:
+        if self.api_token and self.api_token == self.read_token:
+            raise ValueError("D3CAS_READ_TOKEN must differ from D3CAS_API_TOKEN, or it could write")
+        if self.listens and not (
+            is_loopback(self.host) or self.api_token or self.read_token or self.open_access
+        ):
+            raise ValueError(
+                f"--host {self.host} lets other machines in: set D3CAS_API_TOKEN or D3CAS_READ_TOKEN, "
+                "or choose to run without a token with --open-access"
+            )
+        return self
+
+    @property
+    def listens(self) -> bool:
+        return True
 
 
 class HttpSettings(HostSettings):
@@ -218,6 +298,10 @@ class MonitorSettings(HostSettings):
     metrics_port: int | None = Field(
         None, gt=0, le=65535, description="Serve /metrics, /healthz and /readyz here."
     )
+
+    @property
+    def listens(self) -> bool:
+        return self.metrics_port is not None
 
 
 class WorkerSettings(MonitorSettings, GroupSettings, EngineSettings):

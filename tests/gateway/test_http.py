@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from d3cas_services.api.bodies import MAX_BODY_BYTES
+from d3cas_services.api.limits import MAX_BODY_BYTES
 from tests.gateway.serving import CENTRES, MODEL, blobs, clusters_after, start_server, without_broker
 from tests.support import wait_until
 from tests.support.deployment import Deployment

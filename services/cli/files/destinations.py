@@ -86,9 +86,10 @@ class ApiDestination:
         self._rejected = rejected
         url = httpx.URL(str(settings.api))
         self._url = url.copy_with(path=url.path.rstrip("/").removesuffix("/v1/points") + "/v1/points")
-        self._client = httpx.Client(
-            headers={"content-type": "application/x-ndjson"}, timeout=4 * _PATIENCE_SECONDS
-        )
+        headers = {"content-type": "application/x-ndjson"}
+        if settings.api_token:
+            headers["authorization"] = f"Bearer {settings.api_token.get_secret_value()}"
+        self._client = httpx.Client(headers=headers, timeout=4 * _PATIENCE_SECONDS)
 
     def __str__(self) -> str:
         return f"the API at {self._url.netloc.decode()}"  # without a password that the URL may hold
@@ -110,6 +111,8 @@ class ApiDestination:
             response = self._client.post(self._url, content=body)
         except httpx.HTTPError as error:
             raise D3CASError(f"no answer from {self}: {error}") from None
+        if response.status_code == httpx.codes.UNAUTHORIZED:
+            raise D3CASError(f"{self} needs a valid token: set D3CAS_API_TOKEN")
         try:
             return msgspec.json.decode(response.content, type=_Receipt)
         except msgspec.DecodeError:

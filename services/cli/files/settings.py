@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 from pydantic import Field, HttpUrl, field_validator
 
-from ...common.setting_types import HalfLife
+from ...common.setting_types import HalfLife, Token
 from ...common.settings import KafkaSettings, MemberSettings, ModelSettings, RecordSettings
 
 FileArgument = Annotated[
@@ -62,6 +62,7 @@ class ProduceSettings(FileSettings, MemberSettings, KafkaSettings):
     api: HttpUrl | None = Field(
         None, description="Send to this API, such as http://127.0.0.1:8000, and not to Kafka."
     )
+    api_token: Token | None = Field(None, description="The token that lets --api be written to.")
     rate: float | None = Field(
         None, gt=0, allow_inf_nan=False, description="Rows a second. Default: as fast as possible."
     )

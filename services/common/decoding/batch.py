@@ -15,7 +15,7 @@ from .layout import Layout
 from .named import Named, ReadNamed
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Rejection:
     """A message, or some rows of a packed one, that could not be used."""
 

@@ -10,6 +10,7 @@ from d3cas.arrays import Floats, Points
 from d3cas.errors import InputError
 
 from ..times import DateOrder, epoch_seconds
+from .arrow_size import check_size
 from .layout import Layout
 from .named import CARRIER, Named
 from .stamps import read_times
@@ -39,6 +40,7 @@ def open_arrow(value: bytes) -> pa.Table:
 def read_arrow(value: bytes, layout: Layout) -> tuple[Points, Floats | None]:
     """Return the points and times of an Arrow IPC stream or file. A null becomes NaN."""
     try:
+        check_size(value, is_file=value.startswith(_FILE_MARK))
         table = open_arrow(value)
         table.validate(full=True)
         points = _points(table, layout)

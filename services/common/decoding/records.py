@@ -1,6 +1,7 @@
 """One point a record: a JSON object, a JSON array of numbers, or the cells of a CSV line."""
 
 import csv
+import sys
 from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any, TypeVar
@@ -57,7 +58,7 @@ class RecordReader:
     def read(self, read_one: Callable[[Value], Row], values: Sequence[Value], indices: Ints) -> Batch:
         """Read values of one format, rejecting those that `read_one` cannot read."""
         rows: list[Row] = []
-        failures: dict[int, Exception] = {}
+        failures: dict[int, str] = {}
         remaining = iter(values)
         while len(rows) + len(failures) < len(values):
             try:
@@ -65,8 +66,8 @@ class RecordReader:
                 # and the iterator stands just past it.
                 rows.extend(map(read_one, remaining))
             except _UNREADABLE as error:
-                failures[len(rows) + len(failures)] = error.with_traceback(None)
-        rejected = [Rejection(int(indices[at]), self._explain(error)) for at, error in failures.items()]
+                failures[len(rows) + len(failures)] = sys.intern(self._explain(error))  # reasons repeat
+        rejected = [Rejection(int(indices[at]), reason) for at, reason in failures.items()]
         return self._to_batch(rows, np.delete(indices, list(failures)) if failures else indices, rejected)
 
     def _explain(self, error: Exception) -> str:
