@@ -23,6 +23,10 @@ BENCHMARKS = {
     "embeddings": "quality.embeddings",
     "intrusions": "intrusions.run",
     "pipeline": "pipeline.run",
+    "faults": "faults.run",
+    "unguarded": "faults.unguarded",
+    "takeover": "faults.takeover",
+    "soak": "soak.run",
 }
 
 

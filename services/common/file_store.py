@@ -2,15 +2,13 @@
 
 import fcntl
 import os
-import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-
 from d3cas.errors import StateError
 
+from . import wire
 from .store import LeaseLostError, Part, Store, StoreUnavailableError
 
 
@@ -52,11 +50,10 @@ class FileStore(Store):
         if self._lock is None:
             raise LeaseLostError(f"this process does not hold the lock on {self._folder}")
         merged = self._parts | {str(name): data for name, data in parts.items()}
-        body = msgspec.msgpack.encode(merged)
         draft = self._file.with_suffix(".tmp")
         try:
             with draft.open("wb") as file:
-                file.writelines((_checksum(body), body))
+                file.write(wire.encode(merged))
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(self._file)
@@ -73,14 +70,9 @@ class FileStore(Store):
     def _load(self) -> dict[str, bytes]:
         if not self._file.exists():
             return {}
-        data = self._file.read_bytes()
-        checksum, body = data[:4], data[4:]
-        if not body or checksum != _checksum(body):
-            raise StateError(
-                f"{self._file} is damaged: restore it from a backup, or move it away to start afresh"
-            )
-        return msgspec.msgpack.decode(body, type=dict[str, bytes])
-
-
-def _checksum(body: bytes) -> bytes:
-    return zlib.crc32(body).to_bytes(4, "big")
+        try:
+            return wire.decode(self._file.read_bytes(), dict[str, bytes], str(self._file))
+        except wire.NewerFormatError:
+            raise
+        except StateError as damage:
+            raise StateError(f"{damage}; restore it from a backup, or move it away to start afresh") from None

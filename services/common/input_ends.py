@@ -1,6 +1,7 @@
 """Where the input topics end."""
 
 import logging
+from collections.abc import Iterable
 
 from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
@@ -10,7 +11,7 @@ from .settings import KafkaSettings
 
 log = logging.getLogger(__name__)
 
-_LATEST = OffsetSpec.latest()  # type: ignore[no-untyped-call]
+_EARLIEST, _LATEST = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
 
 
 class InputEnds:
@@ -22,23 +23,37 @@ class InputEnds:
 
     def fetch(self) -> dict[wire.Partition, int] | None:
         """None if Kafka did not answer for every partition."""
-        self._admin.poll(0)  # hands over its log lines
         try:
-            request = {partition: _LATEST for name in self._topics for partition in self._of(name)}
-            if not request:
-                return None
-            answers = self._admin.list_offsets(
-                request, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=kafka.REQUEST_SECONDS
-            )
-            return {
-                wire.Partition(key.topic, key.partition): end.result().offset for key, end in answers.items()
-            }
+            partitions = [partition for name in self._topics for partition in self._of(name)]
+            return self._ask(partitions, _LATEST, IsolationLevel.READ_COMMITTED) if partitions else None
         except KafkaException as error:
             log.debug("no end offsets: %s", error)
             return None
 
-    def _of(self, name: str) -> list[TopicPartition]:
+    def held(self, partitions: list[wire.Partition]) -> dict[wire.Partition, range] | None:
+        """The offsets that Kafka still holds, committed or not. None if it did not answer."""
+        try:
+            starts, ends = (
+                self._ask(partitions, edge, IsolationLevel.READ_UNCOMMITTED) for edge in (_EARLIEST, _LATEST)
+            )
+        except KafkaException as error:
+            log.warning("waiting for the input's offsets (%s)", error.args[0].str())
+            return None
+        return {partition: range(starts[partition], ends[partition]) for partition in partitions}
+
+    def _ask(
+        self, partitions: Iterable[wire.Partition], edge: OffsetSpec, isolation: IsolationLevel
+    ) -> dict[wire.Partition, int]:
+        request = {TopicPartition(*partition): edge for partition in partitions}
+        self._admin.poll(0)  # hands over its log lines
+        answers = self._admin.list_offsets(
+            request, isolation_level=isolation, request_timeout=kafka.REQUEST_SECONDS
+        )
+        return {wire.Partition(key.topic, key.partition): end.result().offset for key, end in answers.items()}
+
+    def _of(self, name: str) -> list[wire.Partition]:
+        self._admin.poll(0)
         topic = self._admin.list_topics(name, timeout=kafka.REQUEST_SECONDS).topics[name]
         if topic.error is not None and topic.error.code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
             raise KafkaException(topic.error)
-        return [TopicPartition(name, number) for number in topic.partitions]
+        return [wire.Partition(name, number) for number in topic.partitions]

@@ -49,6 +49,7 @@ class Flush:
     assignments: list[tuple[bytes | None, bytes]]
     rejected: int
     rejections: list[bytes]
+    skipped: int
     progress: tuple[wire.Progress, ...]
 
 
@@ -62,7 +63,7 @@ class Intake:
         self._decoder = Decoder(layout)
         self._sampler = Sampler(layout)
         self._rejections: list[bytes] = []
-        self._rejected = 0
+        self._rejected = self._skipped = 0
 
     @property
     def full(self) -> bool:
@@ -105,6 +106,11 @@ class Intake:
         self.assigner.add(messages, batch)
         return len(batch.points)
 
+    def skip(self, partition: wire.Partition, dropped: range) -> None:
+        """The count goes out with the offset that passes the gap, so it too is told exactly once."""
+        self._skipped += len(dropped)
+        self.cursors[partition].offset = dropped.stop
+
     def reach_end(self, partition: wire.Partition, offset: int) -> None:
         """The end can lie past the last message: transaction markers and aborted records use up offsets."""
         cursor = self.cursors[partition]
@@ -124,9 +130,10 @@ class Intake:
             self.assigner.flush(),
             self._rejected,
             self._rejections,
+            self._skipped,
             tuple(progress),
         )
-        self._rejections, self._rejected = [], 0
+        self._rejections, self._rejected, self._skipped = [], 0, 0
         return flush
 
     def _by_partition(self, messages: list[Message]) -> Iterator[tuple[wire.Partition, Mask]]:

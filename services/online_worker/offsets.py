@@ -1,4 +1,4 @@
-"""The offsets that a flush commits.
+"""Where a worker starts to read, and the offsets that a flush commits.
 
 The master needs summaries to make its first snapshot, and assignments need that snapshot. Until it comes, a
 worker commits summaries but leaves each offset where it was, noting in its metadata how far they reach.
@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
 
 from ..common import kafka
+from ..common.input_ends import InputEnds
 from ..common.wire import Partition, Progress
 
 log = logging.getLogger(__name__)
@@ -21,31 +22,50 @@ _NOTE = "summarised to "
 class Offsets:
     """For one spell of owning these partitions, which starts at their committed offsets."""
 
-    def __init__(self, consumer: Consumer, partitions: list[Partition]) -> None:
-        self._consumer, self._unknown = consumer, partitions
+    def __init__(self, partitions: list[Partition]) -> None:
+        self.placed = not partitions
+        self._partitions = partitions
         self._start: dict[Partition, int] = {}
         self._summarised: dict[Partition, int] = {}  # while that lies ahead of the reading
         self._read_again: dict[Partition, TopicPartition] = {}
 
-    def load(self) -> bool:
-        """Ask Kafka for the notes, once. No message may be used until this has succeeded."""
-        if not self._unknown:
-            return True
+    def place(self, consumer: Consumer, bounds: InputEnds) -> dict[Partition, range]:
+        """Try to move the consumer to the start. No message may be used until it is `placed`.
+
+        Gives the offsets that Kafka has dropped before they were summarised.
+        """
         try:
-            asked = [TopicPartition(*partition) for partition in self._unknown]
-            committed = self._consumer.committed(asked, kafka.REQUEST_SECONDS)
+            asked = [TopicPartition(*partition) for partition in self._partitions]
+            committed = consumer.committed(asked, kafka.REQUEST_SECONDS)
         except KafkaException as failure:
             log.warning("waiting for the committed offsets (%s)", failure.args[0].str())
-            return False
-        if any(entry.error for entry in committed):
-            return False
+            return {}
+        if any(entry.error for entry in committed) or (held := bounds.held(self._partitions)) is None:
+            return {}
+        dropped = {}
         for entry in committed:
-            partition, note = Partition(entry.topic, entry.partition), entry.metadata or ""
-            self._start[partition] = max(entry.offset, 0)
-            if note.startswith(_NOTE):
-                self._summarised[partition] = int(note.removeprefix(_NOTE))
-        self._unknown = []
-        return True
+            partition = Partition(entry.topic, entry.partition)
+            if gap := self._find_start(partition, entry, held[partition]):
+                dropped[partition] = gap
+        consumer.assign([TopicPartition(*partition, start) for partition, start in self._start.items()])
+        self.placed = True
+        return dropped
+
+    def _find_start(self, partition: Partition, committed: TopicPartition, held: range) -> range | None:
+        self._start[partition] = held.start
+        if committed.offset < 0:
+            return None
+        note = committed.metadata or ""
+        summarised = int(note.removeprefix(_NOTE)) if note.startswith(_NOTE) else committed.offset
+        if summarised > held.stop:
+            log.error("%s [%d] was made anew or cut short: reading it from its start", *partition)
+            return None
+        if committed.offset < min(summarised, held.start):
+            log.error("Kafka dropped records of %s [%d] that were counted but not assigned", *partition)
+        self._start[partition] = max(committed.offset, held.start)
+        if summarised > self._start[partition]:
+            self._summarised[partition] = summarised
+        return range(summarised, held.start)
 
     def sort(self, messages: list[Message]) -> tuple[list[Message], list[Message]]:
         """Those that are already summarised, and the new ones."""

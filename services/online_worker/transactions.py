@@ -2,8 +2,10 @@
 
 import logging
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
@@ -15,7 +17,10 @@ from ..common.settings import GroupSettings
 
 log = logging.getLogger(__name__)
 
-_TIMEOUT_MS = 10_000  # how long a dead worker's open transaction can hold the master back
+# A dead worker's open transaction holds back its partitions and the master for this long, and then until the
+# broker's next sweep, which is up to 10 s away.
+_TIMEOUT_SECONDS = 3
+_LONGEST_TIMEOUT_SECONDS = 60
 
 
 class Outgoing(NamedTuple):
@@ -28,8 +33,10 @@ class Outgoing(NamedTuple):
 class Transactions:
     def __init__(self, settings: GroupSettings, monitor: Monitor, stop: threading.Event) -> None:
         self._settings, self._monitor, self._stop = settings, monitor, stop
-        self._id = f"{settings.transactional_id or f'{settings.name}.worker'}.{uuid.uuid4().hex[:12]}"
+        self._id = settings.transactional_prefix + uuid.uuid4().hex[:12]
         self._producer: Producer | None = None
+        self._timeout = _TIMEOUT_SECONDS
+        self._overruns = 0  # flushes in a row that outlasted the timeout and failed
 
     def open(self) -> bool:
         """Make a producer, which also settles what the last one left open. False if stopped first."""
@@ -42,6 +49,7 @@ class Transactions:
         """
         if (producer := self._producer) is None:
             return False
+        started = time.monotonic()
         try:
             producer.begin_transaction()
             for topic, partition, value, key in messages:
@@ -52,37 +60,48 @@ class Transactions:
             self._retrying(lambda: producer.commit_transaction(kafka.REQUEST_SECONDS))
         except KafkaException as failure:
             log.warning("a flush did not commit, so its points will be read again: %s", failure.args[0].str())
+            self._overruns = self._overruns + 1 if time.monotonic() - started > self._timeout else 0
             self._recover(producer, failure.args[0])
             return False
+        self._overruns = 0
         return True
 
     def _recover(self, producer: Producer, error: KafkaError) -> None:
-        if error.txn_requires_abort():
+        if self._overruns > 1:  # one may be a pause or an outage; more show a Kafka too slow for the timeout
+            self._timeout = min(2 * self._timeout, _LONGEST_TIMEOUT_SECONDS)
+            log.warning("flushes are slow: allowing each %d s", self._timeout)
+        elif error.txn_requires_abort():
             try:
                 self._retrying(lambda: producer.abort_transaction(kafka.REQUEST_SECONDS))
                 return
             except KafkaException as failure:
                 log.warning("could not abort it: %s", failure.args[0].str())
-        # Fatal, or of unknown outcome: this producer is of no more use.
+        # Fatal, of unknown outcome or too hasty: this producer is of no more use.
         producer.purge()
         self._producer = None
         self.open()
 
     def _retrying(self, step: Callable[[], object]) -> None:
-        """Repeat a step while it fails in a retriable way, unless told to stop."""
+        """Repeat a step while it fails in a retriable way, but not past the life of a transaction."""
+        deadline = time.monotonic() + self._timeout + kafka.REQUEST_SECONDS
         while True:
             try:
-                step()
+                _call_by(deadline + kafka.REQUEST_SECONDS, step)
                 return
             except KafkaException as failure:
-                if not failure.args[0].retriable() or self._stop.is_set():
-                    raise
-                log.warning("waiting for Kafka at %s (%s)", self._settings.kafka, failure.args[0].str())
                 self._monitor.beat(ready=False)
-                self._stop.wait(kafka.POLL_SECONDS)
+                if not failure.args[0].retriable() or time.monotonic() > deadline:
+                    raise
+                if self._stop.wait(kafka.POLL_SECONDS):
+                    raise
 
     def _try_open(self) -> str | None:
-        config = {"transactional.id": self._id, "transaction.timeout.ms": _TIMEOUT_MS}
+        config = {
+            "transactional.id": self._id,
+            "transaction.timeout.ms": 1000 * self._timeout,
+            # A producer that loses Kafka is replaced. One that bootstraps again hangs: see `_call_by`.
+            "metadata.recovery.strategy": "none",
+        }
         producer = kafka.make_producer(self._settings, config)
         try:
             self._retrying(lambda: producer.init_transactions(kafka.REQUEST_SECONDS))
@@ -90,3 +109,23 @@ class Transactions:
             return f"transactions on Kafka at {self._settings.kafka} ({failure.args[0].str()})"
         self._producer = producer
         return None
+
+
+def _call_by(deadline: float, step: Callable[[], object]) -> None:
+    """librdkafka can wait in `send_offsets_to_transaction` for good after a broker has gone away.
+
+    Such a call is left behind on its thread. The next producer fences it.
+    """
+    outcome: Future[object] = Future()
+
+    def call() -> None:
+        try:
+            outcome.set_result(step())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=call, name="transaction", daemon=True).start()
+    try:
+        outcome.result(deadline - time.monotonic())
+    except TimeoutError:
+        raise KafkaException(KafkaError(KafkaError._TIMED_OUT, "Kafka did not answer")) from None

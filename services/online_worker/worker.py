@@ -11,6 +11,7 @@ from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
 from d3cas.errors import D3CASError
 
 from ..common import kafka, wire
+from ..common.input_ends import InputEnds
 from ..common.lifecycle import wait_for
 from ..common.monitor import Monitor
 from ..common.settings import WorkerSettings
@@ -28,11 +29,13 @@ log = logging.getLogger(__name__)
 _GROUP_CONFIG = {
     # Eager rebalancing: a worker owns no state, so giving up every partition costs one flush.
     "partition.assignment.strategy": "roundrobin",
-    "session.timeout.ms": 10_000,
+    "session.timeout.ms": 6000,  # the least that a broker allows by default
     "heartbeat.interval.ms": 1000,
     "topic.metadata.refresh.interval.ms": 10_000,  # a new partition holds the clock until it is read
     "enable.partition.eof": True,
+    "auto.offset.reset": "error",  # any other choice passes over dropped offsets in silence
 }
+_OUT_OF_RANGE = (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION)
 
 
 class Worker:
@@ -45,10 +48,10 @@ class Worker:
         self._directions = DirectionsReader(settings, self._meaning)
         self._consumer = kafka.make_consumer(settings, settings.worker_group, _GROUP_CONFIG)
         self._regions = RegionsReader(settings) if settings.assignments else None
-        self._offsets = Offsets(self._consumer, [])
+        self._bounds = InputEnds(settings)
+        self._offsets = Offsets([])
         self._pacer = Pacer(self._consumer, self._intake)
         self._batch_size = 1
-        self._rebalanced = False
 
     def serve(self) -> None:
         """Work until told to stop."""
@@ -99,33 +102,41 @@ class Worker:
             self._intake.assigner.snapshot = snapshot
 
     def _consume(self, timeout: float) -> None:
-        self._rebalanced = False
+        if not (offsets := self._offsets).placed:
+            self._place()
         messages = self._consumer.consume(self._batch_size, timeout)
-        # After a rebalance the batch may hold messages from both sides of it, and nothing tells them apart.
-        if messages and (self._rebalanced or not self._offsets.load()):
-            self._rewind()
-            return
         errors = list(map(Message.error, messages))
         events = []
         if any(errors):
             events = [message for message, error in zip(messages, errors, strict=True) if error is not None]
             messages = [message for message, error in zip(messages, errors, strict=True) if error is None]
-        if messages:
+        # After a rebalance the batch may hold messages from both sides of it, and nothing tells them apart.
+        if messages and offsets is self._offsets and offsets.placed:
             old, new = self._offsets.sort(messages)
             points = self._intake.assign(old) if old else 0
             counts = self._intake.add(new) if new else {}
             self._pacer.count(counts)
             self._batch_size = batch_size(messages, (points + sum(counts.values())) * self._intake.row_width)
         for event in events:
-            self._handle(event)
+            self._handle(event, stale=offsets is not self._offsets or not offsets.placed)
 
-    def _handle(self, event: Message) -> None:
+    def _place(self) -> None:
+        for partition, dropped in self._offsets.place(self._consumer, self._bounds).items():
+            log.error("Kafka dropped %d offsets of %s [%d] before they were read", len(dropped), *partition)
+            self._intake.skip(partition, dropped)
+
+    def _handle(self, event: Message, *, stale: bool) -> None:
         error = event.error()
         assert error is not None
+        if stale and error.code() in (KafkaError._PARTITION_EOF, *_OUT_OF_RANGE):
+            return
         if error.code() == KafkaError._PARTITION_EOF:
             self._intake.reach_end(
                 wire.Partition(event.topic() or "", event.partition() or 0), event.offset() or 0
             )
+        elif error.code() in _OUT_OF_RANGE:
+            self._flush()
+            self._rewind()
         elif error.fatal():
             raise D3CASError(f"Kafka at {self._settings.kafka} has shut this worker out: {error.str()}")
         elif error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
@@ -145,6 +156,7 @@ class Worker:
             return False
         self._metrics.accepted.inc(flush.summary.points)
         self._metrics.rejected.inc(flush.rejected)
+        self._metrics.skipped.inc(flush.skipped)
         return True
 
     def _messages(self, flush: Flush) -> Iterator[Outgoing]:
@@ -154,22 +166,20 @@ class Worker:
         assignments = topic("assignments")
         for key, record in flush.assignments:
             yield Outgoing(assignments, kafka.ANY_PARTITION, record, key)
-        last = wire.Report(self._meaning, flush.rejected, flush.progress, self._settings.assignments)
+        last = wire.Report(
+            self._meaning, flush.rejected, flush.progress, self._settings.assignments, skipped=flush.skipped
+        )
         for report in wire.reports_of(last, flush.summary, flush.records, kafka.MAX_MESSAGE_BYTES):
             yield Outgoing(topic("micro-clusters"), kafka.ORDERED_PARTITION, wire.encode(report))
 
     def _rewind(self) -> None:
         """Read again from the committed offsets: an abort does not move the consumer."""
-        partitions = list(self._intake.cursors)
-        self._own(partitions)
-        if partitions:
-            self._consumer.assign([TopicPartition(*partition) for partition in partitions])
+        self._own(list(self._intake.cursors))
 
     def _own(self, partitions: list[wire.Partition]) -> None:
         self._pacer.resume_all()
         self._intake.reset(partitions)
-        self._offsets = Offsets(self._consumer, partitions)
-        self._rebalanced = True
+        self._offsets = Offsets(partitions)
         self._metrics.owned.set(len(partitions))
 
     def _assigned(self, _: Consumer, partitions: list[TopicPartition]) -> None:

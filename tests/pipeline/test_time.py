@@ -56,9 +56,13 @@ def test_a_frozen_worker_holds_the_clock_and_loses_nothing(make_pipeline, deploy
     pipeline.master(), pipeline.worker()
     frozen = deployment.start("worker")
     wait_until(lambda: "reading 1 partitions" in frozen.log())
-    values = records(blobs(4000)[0], START + np.arange(4000) / 2)
+    # Each partition feeds a cluster of its own, which would die if the clock ran on for ten half-lives.
+    times = START + np.arange(4000) / 2
+    values = records(blobs(4000, centres=CENTRES[:1])[0] + np.tile(CENTRES[:2], (2000, 1)), times)
     pipeline.send(values[:2000])
-    held = pipeline.settled(2000).as_of
+    before = pipeline.settled(2000)
+    held = before.as_of
+    assert len(before.clusters) == 2
 
     frozen.send(signal.SIGSTOP)
     pipeline.send(values[2000:])
@@ -67,7 +71,10 @@ def test_a_frozen_worker_holds_the_clock_and_loses_nothing(make_pipeline, deploy
     assert pipeline.store.status().clock == held
 
     # The group gives its partition to the other worker; what it does on waking must not count again.
-    assert pipeline.settled(4000).as_of == pytest.approx(held + 1000, abs=1)
+    after = pipeline.settled(4000)
+    assert after.as_of == pytest.approx(held + 1000, abs=1)
+    assert total_weight(after) == pytest.approx(np.exp2((times - after.as_of) / 100).sum(), rel=0.02)
+    assert after.next_event == before.next_event
     frozen.send(signal.SIGCONT)
     wait_until(lambda: frozen.log().count("reading 1 partitions") > 1)
     pipeline.send(values[-10:])

@@ -1,0 +1,98 @@
+"""A fault run: faults fall on a working deployment while points flow, and then the books are checked."""
+
+import logging
+import time
+from contextlib import ExitStack, suppress
+from itertools import pairwise
+from random import Random
+from typing import NamedTuple
+
+from tests.faults import checks
+from tests.faults.fleet import private_fleet
+from tests.faults.stream import Stream
+from tests.support import wait_until
+
+log = logging.getLogger(__name__)
+
+SETTINGS = {
+    "fields": "x,y",
+    "half_life": "never",
+    "scale": "none",
+    "eps": 1,
+    "min_weight": 20,
+    "max_micro_clusters": 2000,
+    "interval": "500ms",
+    "partitions": 6,
+    "assignments": True,
+}
+
+
+class Outcome(NamedTuple):
+    sent: int
+    between_faults: list[int]  # the points committed after each fault and before the next
+    events: int
+    evicted: float
+    problems: dict[str, str]  # by check
+
+
+def fault_run(folder, faults, seed, without=None):
+    """The seed fixes the points and the draws; where a fault lands in a service's loop is left to chance."""
+    random = Random(seed)
+    with private_fleet(folder, SETTINGS, without) as fleet, ExitStack() as exits:
+        for role in ("worker", "worker", "master", "master"):
+            fleet.start(role)
+        stream, watcher = Stream(fleet.settings, seed), checks.Watcher(fleet.store)
+        stream.start(), watcher.start()
+        exits.callback(stream.finish, 0), exits.callback(watcher.finish)
+        counts = [_count_past(fleet, 0)]
+        for number, fault in enumerate(faults, start=1):
+            started = time.monotonic()
+            fault(fleet, random)
+            counts.append(_count_past(fleet, max(counts[-1], fleet.counted())))
+            log.info("fault %d, %s: %.1f s", number, fault.__name__, time.monotonic() - started)
+        # What a sleeper does on waking is part of its fault.
+        wait_until(lambda: not any(service.frozen for service in fleet.services))
+        fleet.at_work("worker"), fleet.at_work("master")
+        assert stream.finish(), f"Kafka did not take every message: {stream.failures[:3]}"
+        _settle(fleet, stream)
+        between = [after - before for before, after in pairwise(counts)]
+        return _judge(fleet, stream, watcher, between)
+
+
+def _count_past(fleet, count):
+    """Waits until points get all the way to Redis again."""
+
+    def risen():
+        fleet.check_alive()
+        return now if (now := fleet.counted()) > count else None
+
+    return wait_until(risen, 180)
+
+
+def _settle(fleet, stream):
+    """Waits for the last points, then stops every service, so that anything still held comes out."""
+    with suppress(AssertionError):  # the checks say what is missing
+        wait_until(lambda: fleet.counted() >= len(stream.good) + stream.bad and not fleet.store.status().lag)
+        wait_until(lambda: len(checks.read_topic(fleet.settings, "assignments")) >= len(stream.good), 30, 1)
+    for role in ("worker", "master"):
+        time.sleep(2 * fleet.settings.interval)
+        for service in fleet.all(role):
+            service.process.stop()
+
+
+def _judge(fleet, stream, watcher, between):
+    snapshots, events, assignments, rejections = (
+        checks.read_topic(fleet.settings, kind) for kind in ("clusters", "events", "assignments", "rejected")
+    )
+    snapshot, bag = fleet.store.snapshot(), checks.saved_bag(fleet.store)
+    verdicts = {
+        "count": checks.count(stream, fleet.store.status(), rejections),
+        "weight and mean": checks.weight_and_mean(stream, bag),
+        "ids": checks.ids(snapshots),
+        "events": checks.events(events, snapshot),
+        "assignments": checks.assignments(stream, assignments),
+        "history": checks.history(snapshots, watcher.steps_back),
+    }
+    problems = {name: problem for name, problem in verdicts.items() if problem}
+    sent = len(stream.good) + stream.bad
+    return Outcome(sent, between, snapshot.next_event, float(bag.evicted.weight.sum()), problems)

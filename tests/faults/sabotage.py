@@ -1,0 +1,57 @@
+"""`python sabotage.py SAFEGUARD ARGUMENTS` runs `d3cas ARGUMENTS` without that safeguard.
+
+It shows that the fault run's checks can fail.
+"""
+
+import os
+import sys
+
+from confluent_kafka import KafkaException
+
+from d3cas_services.cli.main import main
+from d3cas_services.common import kafka, redis_store
+from d3cas_services.common.settings import GroupSettings
+
+
+def remove_fence():
+    """Neither Redis nor Kafka refuses the writes of a master that has been replaced."""
+    assert redis_store._IF_CURRENT in redis_store._WRITE
+    redis_store._WRITE = redis_store._WRITE.replace(redis_store._IF_CURRENT, "")
+    assert GroupSettings.master_id
+    GroupSettings.master_id = property(lambda _: f"master-{os.getpid()}")
+
+
+def remove_transaction():
+    """A worker publishes its flush, and commits its offsets once Kafka has that."""
+    from d3cas_services.online_worker import worker
+
+    class TwoSteps:
+        def __init__(self, settings, consumer):
+            self._producer, self._consumer = kafka.make_producer(settings), consumer
+
+        def open(self):
+            return True
+
+        def commit(self, messages, offsets, _group):
+            for topic, partition, value, key in messages:
+                kafka.send(self._producer, topic, value, partition=partition, key=key)
+            self._producer.flush()
+            try:
+                self._consumer.commit(offsets=offsets, asynchronous=False)
+            except KafkaException:
+                return False
+            return True
+
+    usual = worker.Worker.__init__
+
+    def init(self, settings, *others):
+        usual(self, settings, *others)
+        assert self._transactions
+        self._transactions = TwoSteps(settings, self._consumer)
+
+    worker.Worker.__init__ = init
+
+
+if __name__ == "__main__":
+    {"fence": remove_fence, "transaction": remove_transaction}[sys.argv.pop(1)]()
+    main()

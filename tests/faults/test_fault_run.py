@@ -1,0 +1,8 @@
+from tests.faults import faults
+from tests.faults.run import fault_run
+
+
+def test_no_point_event_or_assignment_is_lost_or_repeated_through_faults(tmp_path):
+    outcome = fault_run(tmp_path, list(faults.MIX), seed=0)
+    assert outcome.problems == {}
+    assert outcome.events > 10
