@@ -1,12 +1,18 @@
 # Kafka, Redis and the three services on one machine. See docs/deploying.md.
 #
+# It needs D3CAS_API_TOKEN and D3CAS_REDIS_PASSWORD, from your shell or .env.
+#
 #   docker compose --profile demo up --build     with a generated stream
 #   docker compose up --scale worker=4           for your own points
 
 x-settings: &settings
   D3CAS_KAFKA: kafka:19092
   D3CAS_REDIS: redis://redis:6379/0
+  D3CAS_REDIS_PASSWORD: &redis-password ${D3CAS_REDIS_PASSWORD:?choose a password for Redis, as docs/deploying.md shows}
+  D3CAS_API_TOKEN: ${D3CAS_API_TOKEN:?choose a token for the API, as docs/deploying.md shows}
   # These come from your shell or .env; an empty one keeps its default.
+  D3CAS_READ_TOKEN: ${D3CAS_READ_TOKEN:-}
+  D3CAS_ALLOWED_ORIGINS: ${D3CAS_ALLOWED_ORIGINS:-}
   D3CAS_NAME: ${D3CAS_NAME:-}
   D3CAS_FIELDS: ${D3CAS_FIELDS-x,y}
   D3CAS_DIMENSIONS: ${D3CAS_DIMENSIONS:-}
@@ -85,7 +91,11 @@ services:
   redis:
     image: redis:8.10.1
     restart: unless-stopped
-    command: [redis-server, --appendonly, "yes", --appendfsync, always, --maxmemory-policy, noeviction]
+    command:
+      [redis-server, --requirepass, *redis-password, --appendonly, "yes", --appendfsync, always,
+       --maxmemory-policy, noeviction]
+    environment:
+      REDISCLI_AUTH: *redis-password  # for the health check
     volumes: ["redis:/data"]
     healthcheck:
       <<: *timing

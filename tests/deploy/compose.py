@@ -12,11 +12,12 @@ from scripts.local_stack.install import require
 from tests.support.process import clean_env
 
 ROOT = Path(__file__).parents[2]
+SECRETS = {"D3CAS_API_TOKEN": "a-token", "D3CAS_REDIS_PASSWORD": "a-p@ss/word"}
 
 
-def read_services(folder, dotenv=""):
+def read_services(folder, dotenv="", secrets=SECRETS):
     """The services as Compose itself reads them. Compose refuses a file that is not valid."""
-    (folder / ".env").write_text(dotenv)
+    (folder / ".env").write_text(dotenv + "".join(f"{name}={value}\n" for name, value in secrets.items()))
     command = [require("docker-compose"), "--env-file", folder / ".env", "--profile", "demo", "config"]
     config = subprocess.check_output(command, cwd=ROOT, env={"PATH": os.environ["PATH"], "HOME": folder})
     return yaml.safe_load(config)["services"]
@@ -32,7 +33,8 @@ def is_healthy(service, ports):
     kind, *command = service["healthcheck"]["test"]
     assert kind == "CMD"
     command = [swap(word, ports) for word in command]
-    return subprocess.run(command, env=clean_env(), capture_output=True, timeout=30).returncode == 0
+    env = clean_env(service.get("environment"))
+    return subprocess.run(command, env=env, capture_output=True, timeout=30).returncode == 0
 
 
 class ComposeKafka(Kafka):

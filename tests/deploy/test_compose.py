@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from d3cas_services.common.settings import EngineSettings, MasterSettings
-from tests.deploy.compose import ROOT, ComposeKafka, ComposeRedis, is_healthy, read_services, swap
+from tests.deploy.compose import ROOT, SECRETS, ComposeKafka, ComposeRedis, is_healthy, read_services, swap
 from tests.support import free_port, wait_until
 from tests.support.deployment import Addresses, Deployment
 from tests.support.process import clean_env
@@ -24,6 +24,13 @@ def test_ports_are_published_to_loopback_only(services):
     # Compose 1 prints a port as text, and later versions as a mapping.
     hosts = [port.split(":")[0] if isinstance(port, str) else port.get("host_ip") for port in ports]
     assert set(hosts) == {"127.0.0.1"}
+
+
+@pytest.mark.parametrize("missing", SECRETS)
+def test_no_password_or_token_has_a_default(tmp_path, capfd, missing):
+    with pytest.raises(subprocess.CalledProcessError):
+        read_services(tmp_path, secrets=SECRETS | {missing: ""})
+    assert missing in capfd.readouterr().err
 
 
 def test_nothing_stops_workers_and_masters_from_scaling(services):
@@ -74,7 +81,11 @@ def test_compose_commands_turn_the_generated_stream_into_clusters(services, tmp_
         wait_until(lambda: all(is_healthy(*container) for container in checked), timeout=120, interval=0.5)
         _, api_ports = checked[-1]
         url = f"http://127.0.0.1:{api_ports[SERVICE_PORT]}/v1/clusters"
-        wait_until(lambda: len(httpx.get(url).json()["clusters"]) >= 2, timeout=120, interval=0.5)
+        assert httpx.get(url).status_code == 401
+        token = {"authorization": f"Bearer {SECRETS['D3CAS_API_TOKEN']}"}
+        wait_until(
+            lambda: len(httpx.get(url, headers=token).json()["clusters"]) >= 2, timeout=120, interval=0.5
+        )
 
         assert [process.stop() for process in deployment.processes] == [0] * len(deployment.processes)
         assert not any(is_healthy(*container) for container in checked)
