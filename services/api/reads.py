@@ -1,5 +1,6 @@
 """The routes that read the snapshot."""
 
+import time
 from typing import Annotated, Any
 
 from fastapi import FastAPI, HTTPException, Path, Query, Request, Response
@@ -8,6 +9,7 @@ from d3cas.results import Cluster
 
 from .cache import SnapshotCache
 from .schemas import ClusterMembers, Clusters, Events, MicroCluster, NoisePlaces, Problem
+from .view import Page
 
 _CACHED: dict[int | str, dict[str, Any]] = {
     304: {"description": "Unchanged since the ETag in If-None-Match."}
@@ -15,10 +17,18 @@ _CACHED: dict[int | str, dict[str, Any]] = {
 
 
 def add_reads(app: FastAPI, cache: SnapshotCache) -> None:
+    def answer(page: Page, request: Request) -> Response:
+        """Staleness goes in headers, so that the body and its tag change only with the snapshot."""
+        response = page.answer(request)
+        response.headers["d3cas-stale"] = "false" if cache.has_master else "true"
+        if (committed_at := cache.status.committed_at) is not None:
+            response.headers["d3cas-age"] = f"{max(0.0, time.time() - committed_at):.1f}"
+        return response
+
     @app.get("/v1/clusters", response_model=Clusters, responses=_CACHED, tags=["clusters"])
     async def clusters(request: Request) -> Response:
         """The clusters and the noise of the newest snapshot."""
-        return cache.current().clusters.answer(request)
+        return answer(cache.current().clusters, request)
 
     missing: dict[int | str, dict[str, Any]] = {404: {"model": Problem}}
 
@@ -28,7 +38,7 @@ def add_reads(app: FastAPI, cache: SnapshotCache) -> None:
         view = cache.current()
         if cluster_id not in view.by_id:
             raise HTTPException(404, f"snapshot {view.snapshot.version} has no cluster {cluster_id}")
-        return view.by_id[cluster_id].answer(request)
+        return answer(view.by_id[cluster_id], request)
 
     @app.get(
         "/v1/clusters/{id}/members",
@@ -41,7 +51,7 @@ def add_reads(app: FastAPI, cache: SnapshotCache) -> None:
         view = cache.current()
         if (page := view.members(cluster_id)) is None:
             raise HTTPException(404, f"snapshot {view.snapshot.version} has no cluster {cluster_id}")
-        return page.answer(request)
+        return answer(page, request)
 
     @app.get("/v1/events", response_model=Events, responses=_CACHED, tags=["clusters"])
     async def events(
@@ -50,15 +60,15 @@ def add_reads(app: FastAPI, cache: SnapshotCache) -> None:
         limit: Annotated[int, Query(ge=1, description="The first so many after it, else the newest.")] = 1000,
     ) -> Response:
         """The last 1,000 births, deaths, merges and splits."""
-        return cache.current().events(after, limit).answer(request)
+        return answer(cache.current().events(after, limit), request)
 
     @app.get("/v1/noise", response_model=NoisePlaces, responses=_CACHED, tags=["clusters"])
     async def noise(request: Request) -> Response:
         """How heavy the noise is, and where it lies."""
-        return cache.current().noise.answer(request)
+        return answer(cache.current().noise, request)
 
     # Not async: a full bag takes long enough to render that it belongs on a thread.
     @app.get("/v1/micro-clusters", response_model=list[MicroCluster], responses=_CACHED, tags=["clusters"])
     def micro_clusters(request: Request) -> Response:
         """Every micro-cluster as a flat row, for plots and Grafana."""
-        return cache.current().micro_clusters.answer(request)
+        return answer(cache.current().micro_clusters, request)

@@ -10,6 +10,7 @@ from d3cas.errors import D3CASError, InputError
 
 from .cluster import cluster
 from .generate import generate
+from .operate import export, import_, reset, restore, status
 from .options import Command
 from .produce import produce
 from .services import api, demo, master, up, worker
@@ -38,10 +39,16 @@ _EXAMPLES: dict[Command, list[str]] = {
     master: ["d3cas master --kafka localhost:9092 --redis redis://localhost --topics sensors --fields x,y"],
     api: ["d3cas api --kafka localhost:9092 --redis redis://localhost --fields x,y"],
     topics: [],
+    status: [],
+    export: [],
+    import_: [],
+    reset: [],
+    restore: [],
 }
 for command, lines in _EXAMPLES.items():
     example = "\n  ".join(["\b\nExample:", *lines])  # \b keeps the lines from being rewrapped
-    app.command(help=f"{inspect.getdoc(command)}\n\n{example}" if lines else None)(command)
+    name = command.__name__.rstrip("_")
+    app.command(name, help=f"{inspect.getdoc(command)}\n\n{example}" if lines else None)(command)
 
 
 def _print_version(asked: bool) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Self
 
 import msgspec
-from confluent_kafka import KafkaError, TopicPartition
+from confluent_kafka import KafkaError, TopicCollection, TopicPartition
+from confluent_kafka.admin import AdminClient
 
 from d3cas.errors import StateError
 
@@ -16,6 +17,11 @@ from .transactions import reaching
 
 log = logging.getLogger(__name__)
 
+_START_OVER = (
+    "Kafka has lost data, or is another cluster. "
+    "To go on with the model, run `d3cas export` and then `d3cas import`"
+)
+
 
 class Bookmark(msgspec.Struct, frozen=True):
     """Where the model stands in Kafka."""
@@ -24,6 +30,7 @@ class Bookmark(msgspec.Struct, frozen=True):
     progress: tuple[wire.Progress, ...] = ()
     assigning: bool = False
     open_flushes: frozenset[int] = frozenset()  # those whose last report is yet to come
+    topic: str = ""  # Kafka's id for the topic, which tells it from another of the same name
 
     @classmethod
     def among(cls, bookmarks: Mapping[str, bytes]) -> Self:
@@ -31,6 +38,13 @@ class Bookmark(msgspec.Struct, frozen=True):
 
     def saved(self) -> dict[str, bytes]:
         return {"kafka": wire.encode(self)}
+
+
+def summaries_id(settings: GroupSettings) -> str:
+    admin, name = AdminClient(kafka.client_config(settings)), settings.topic("micro-clusters")
+    with reaching(settings):
+        answers = admin.describe_topics(TopicCollection([name]), request_timeout=2 * kafka.REQUEST_SECONDS)
+        return str(answers[name].result().topic_id)
 
 
 class ReportReader:
@@ -42,6 +56,9 @@ class ReportReader:
         self.reached_end = False
         self.skipped = 0  # offsets that were dropped or damaged, for the caller to take
         self._settings, self._topic = settings, settings.topic("micro-clusters")
+        self.topic_id = summaries_id(settings)
+        if bookmark.topic not in ("", self.topic_id):
+            raise StateError(f"{self._topic} is not the topic that the model has read: {_START_OVER}")
         config = {"enable.partition.eof": True, "auto.offset.reset": "error"}
         self._consumer = kafka.make_consumer(settings, settings.worker_group, config)
         self._seek()
@@ -81,9 +98,8 @@ class ReportReader:
             low, high = watermarks(self._consumer, self._topic)
         if self.offset > high:
             raise StateError(
-                f"the model has read {self._topic} to offset {self.offset}, but it ends at {high}: Kafka has "
-                "lost data, or is another cluster. Keep the model with `d3cas export`, `d3cas reset` and "
-                "`d3cas import`"
+                f"the model has read {self._topic} to offset {self.offset}, but it ends at {high}: "
+                f"{_START_OVER}"
             )
         if low > self.offset:
             log.error("Kafka dropped %d offsets of %s before they were read", low - self.offset, self._topic)

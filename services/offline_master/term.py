@@ -98,7 +98,9 @@ class Term:
         reader, progress = self._reader, tuple(self._clock.progress.values())
         self._master.skip(summaries=reader.skipped)
         reader.skipped = 0
-        self._bookmark = Bookmark(reader.offset, progress, assigning, frozenset(reader.open_flushes))
+        self._bookmark = Bookmark(
+            reader.offset, progress, assigning, frozenset(reader.open_flushes), reader.topic_id
+        )
         self._master.bookmarks = self._bookmark.saved()
 
     def _merge(self, report: wire.Report) -> None:

@@ -1,0 +1,1 @@
+"""What the operator commands do to a deployment or a state folder."""

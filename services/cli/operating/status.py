@@ -1,0 +1,74 @@
+"""`d3cas status`: all that can be learnt, even while Kafka or Redis is down."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from d3cas.errors import D3CASError
+
+from ...common.input_ends import InputEnds
+from ...common.store import Parts, Status
+from ...offline_master.clock import PartitionClock
+from ...offline_master.core import State
+from ...offline_master.rebuild import as_date
+from ..operate import TargetSettings
+from .targets import Deployment, open_target
+
+Facts = dict[str, object]
+
+
+def examine(settings: TargetSettings) -> tuple[Facts, list[str]]:
+    """The facts, and the problems."""
+    problems: list[str] = []
+
+    @contextmanager
+    def noting() -> Iterator[None]:
+        try:
+            yield
+        except D3CASError as error:
+            problems.append(str(error))
+
+    with open_target(settings) as target:
+        facts: Facts = {"model": target.name}
+        stored = None
+        if isinstance(target, Deployment):
+            with noting():
+                target.checkpoints.load()  # before Redis, which a running master writes second
+        with noting():
+            facts["master"] = "running" if target.in_use() else "stopped"
+            if facts["master"] == "stopped":
+                problems.append("no master is running, so the snapshot is stale")
+            parts = Parts(target.store.read_all(), target.store.name)
+            stored = parts.status()
+            facts |= _of_store(parts)
+            parts.decode("state", State), parts.events(), parts.members()  # for their checksums
+        if isinstance(target, Deployment) and target.checkpoints.head.parts:
+            facts |= _of_kafka(target)
+            if stored and stored.serial + 1 < target.checkpoints.head.status.serial:
+                problems.append("Redis has lost data: a master will rebuild it from the checkpoint")
+    return facts, problems
+
+
+def _of_store(parts: Parts) -> Facts:
+    status: Status = parts.status()
+    snapshot = parts.snapshot()
+    return {
+        "version": status.version,
+        "age_seconds": status.committed_at and round(max(0.0, time.time() - status.committed_at), 1),
+        "clusters": len(snapshot.clusters) if snapshot else 0,
+        "points_seen": status.points_seen,
+        "points_rejected": status.points_rejected,
+        "skipped_offsets": status.skipped.offsets,
+        "skipped_summaries": status.skipped.summaries,
+        "recovery": status.recovery,
+    }
+
+
+def _of_kafka(target: Deployment) -> Facts:
+    head, ends = target.checkpoints.head, InputEnds(target.settings).fetch()
+    oldest = min((stored.at for stored in head.history.values()), default=None)
+    return {
+        "lag": ends and PartitionClock(head.bookmark.progress).lag(ends),
+        "checkpoint": as_date(head.parts["state"].at),
+        "oldest_checkpoint": oldest and as_date(oldest),
+    }
