@@ -1,6 +1,7 @@
 """The hot path: Kafka messages in, and all that the next flush will publish."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from operator import itemgetter
@@ -14,7 +15,7 @@ from d3cas.summariser import Summariser
 from d3cas.summary import Summary
 
 from ..common import wire
-from ..common.decoding import Decoder
+from ..common.decoding import Batch, Decoder, portions
 from ..common.records import Records
 from ..common.sampling import Sampler
 from ..common.settings import WorkerSettings
@@ -80,7 +81,16 @@ class Intake:
 
     def add(self, messages: list[Message]) -> dict[wire.Partition, int]:
         """Take in messages, none of them an error. Gives the number of points from each partition."""
-        batch = self._decoder.decode(list(map(Message.value, messages)))
+        counts: Counter[wire.Partition] = Counter()
+        for portion, batch in self._decoded(messages):
+            counts.update(self._add(portion, batch))
+        return counts
+
+    def _decoded(self, messages: list[Message]) -> Iterator[tuple[list[Message], Batch]]:
+        values = list(map(Message.value, messages))
+        return ((messages[run], self._decoder.decode(values[run])) for run in portions(values))
+
+    def _add(self, messages: list[Message], batch: Batch) -> dict[wire.Partition, int]:
         for rejection in batch.rejected:
             self._rejections.append(rejection_record(messages[rejection.index], rejection))
             self._rejected += rejection.points
@@ -102,9 +112,11 @@ class Intake:
 
     def assign(self, messages: list[Message]) -> int:
         """Take in messages that an earlier flush has summarised. Gives the number of their points."""
-        batch = self._decoder.decode(list(map(Message.value, messages)))
-        self.assigner.add(messages, batch)
-        return len(batch.points)
+        points = 0
+        for portion, batch in self._decoded(messages):
+            self.assigner.add(portion, batch)
+            points += len(batch.points)
+        return points
 
     def skip(self, partition: wire.Partition, dropped: range) -> None:
         """The count goes out with the offset that passes the gap, so it too is told exactly once."""

@@ -17,7 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from d3cas_services.api import limits
 from d3cas_services.api.reception import Reception
 from d3cas_services.api.server import serve
-from d3cas_services.common.decoding import Decoder, Layout
+from d3cas_services.common.decoding import Decoder, Layout, portions
 from tests.gateway.serving import start_server, without_broker
 from tests.support import wait_until
 
@@ -158,3 +158,10 @@ def test_compressed_arrow_is_read_up_to_the_size_it_opens_to(new, compression):
     batch = Decoder(Layout(("x", "y"), 2)).decode([arrow(table, new, compression) for table in tables])
     assert len(batch.points) == 1000
     assert ["32 MiB uncompressed" in one.reason for one in batch.rejected] == [True] * 3
+
+
+def test_many_small_messages_that_open_large_are_decoded_a_few_at_a_time():
+    large = arrow(pa.table({"x": np.zeros(1_500_000), "y": np.zeros(1_500_000)}), pa.ipc.new_stream, "zstd")
+    values = [b"0,0", large, None, large, large, large[:50], large, b"0,0"]
+    assert list(portions(values)) == [slice(0, 4), slice(4, 7), slice(7, 8)]
+    assert list(portions([b"0,0", None])) == [slice(0, 2)]

@@ -3,6 +3,6 @@
 from .batch import Batch, Rejection
 from .decoder import Decoder, encode_rejected
 from .layout import Layout
-from .packed import encode_packed
+from .packed import encode_packed, portions
 
-__all__ = ["Batch", "Decoder", "Layout", "Rejection", "encode_packed", "encode_rejected"]
+__all__ = ["Batch", "Decoder", "Layout", "Rejection", "encode_packed", "encode_rejected", "portions"]

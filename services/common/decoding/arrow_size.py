@@ -14,8 +14,8 @@ MAX_ARROW_BYTES = 32 << 20
 MAX_ARROW_VALUES = 8_000_000
 
 
-def check_size(value: bytes, *, is_file: bool) -> None:
-    """Raises InputError if the message is too large to open, or its headers are broken."""
+def check_size(value: bytes, *, is_file: bool) -> int:
+    """About how many bytes its numbers will take. Raises InputError if it is too large, or broken."""
     size = values = 0
     try:
         for message in _file_messages(value) if is_file else pa.ipc.MessageReader.open_stream(value):
@@ -29,6 +29,7 @@ def check_size(value: bytes, *, is_file: bool) -> None:
                 )
     except (struct.error, EOFError, OverflowError):
         raise InputError("unreadable Arrow message: its headers are broken") from None
+    return max(size, 8 * values)
 
 
 def _measure(message: pa.Message) -> tuple[int, int]:

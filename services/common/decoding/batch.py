@@ -51,8 +51,10 @@ class Batch:
             return cls(filled[0].points, filled[0].times, filled[0].source, rejected)
         times = [part.times for part in filled if part.times is not None]
         points: list[Any] = [part.points for part in filled]  # float32 beside float64 widens
+        with np.errstate(invalid="ignore"):  # a signalling NaN, whose row will be rejected
+            widened = np.concatenate(points)
         joined = cls(
-            np.concatenate(points),
+            widened,
             np.concatenate(times) if times else None,
             np.concatenate([part.source for part in filled]),
             rejected,

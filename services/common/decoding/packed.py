@@ -1,6 +1,8 @@
 """Many points a message, as Arrow IPC."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import repeat
 
 import msgspec
 import numpy as np
@@ -10,7 +12,7 @@ from d3cas.arrays import Floats, Points
 from d3cas.errors import InputError
 
 from ..times import DateOrder, epoch_seconds
-from .arrow_size import check_size
+from .arrow_size import MAX_ARROW_BYTES, check_size
 from .layout import Layout
 from .named import CARRIER, Named
 from .stamps import read_times
@@ -26,6 +28,21 @@ def is_arrow(value: bytes, layout: Layout) -> bool:
         return False
     # A float64 such as 0.9999999999999999 begins as a stream does, so among those the end must fit too.
     return layout.raw != "float64" or value.endswith((_STREAM_END, _FILE_MARK))
+
+
+def portions(values: Sequence[bytes | None]) -> Iterator[slice]:
+    """Runs of messages to decode together: many small compressed ones could open to any size."""
+    start = size = 0
+    starts = (_STREAM_START, _FILE_MARK)
+    if any(map(bytes.startswith, filter(None, values), repeat(starts))):
+        for index, value in enumerate(values):
+            if size > MAX_ARROW_BYTES:
+                yield slice(start, index)
+                start, size = index, 0
+            if value and value.startswith(starts):
+                with suppress(InputError, pa.ArrowException, OSError, UnicodeError):  # it will be rejected
+                    size += check_size(value, is_file=value.startswith(_FILE_MARK))
+    yield slice(start, len(values))
 
 
 def open_arrow(value: bytes) -> pa.Table:
