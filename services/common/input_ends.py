@@ -33,11 +33,13 @@ class InputEnds:
     def held(self, partitions: list[wire.Partition]) -> dict[wire.Partition, range] | None:
         """The offsets that Kafka still holds, committed or not. None if it did not answer."""
         try:
+            for name in {partition.topic for partition in partitions}:
+                self._of(name)  # or the client asks under a past leader's epoch, and is refused each time
             starts, ends = (
                 self._ask(partitions, edge, IsolationLevel.READ_UNCOMMITTED) for edge in (_EARLIEST, _LATEST)
             )
         except KafkaException as error:
-            log.warning("waiting for the input's offsets (%s)", error.args[0].str())
+            log.debug("no offsets: %s", error)
             return None
         return {partition: range(starts[partition], ends[partition]) for partition in partitions}
 

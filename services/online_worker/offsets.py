@@ -24,7 +24,7 @@ class Offsets:
 
     def __init__(self, partitions: list[Partition]) -> None:
         self.placed = not partitions
-        self._partitions = partitions
+        self._partitions, self._missing = partitions, ""
         self._start: dict[Partition, int] = {}
         self._summarised: dict[Partition, int] = {}  # while that lies ahead of the reading
         self._read_again: dict[Partition, TopicPartition] = {}
@@ -38,10 +38,9 @@ class Offsets:
             asked = [TopicPartition(*partition) for partition in self._partitions]
             committed = consumer.committed(asked, kafka.REQUEST_SECONDS)
         except KafkaException as failure:
-            log.warning("waiting for the committed offsets (%s)", failure.args[0].str())
-            return {}
+            return self._wait_for(f"the committed offsets ({failure.args[0].str()})")
         if any(entry.error for entry in committed) or (held := bounds.held(self._partitions)) is None:
-            return {}
+            return self._wait_for("the offsets of its partitions")
         dropped = {}
         for entry in committed:
             partition = Partition(entry.topic, entry.partition)
@@ -50,6 +49,12 @@ class Offsets:
         consumer.assign([TopicPartition(*partition, start) for partition, start in self._start.items()])
         self.placed = True
         return dropped
+
+    def _wait_for(self, what: str) -> dict[Partition, range]:
+        if what != self._missing:
+            log.warning("waiting for %s", what)
+        self._missing = what
+        return {}
 
     def _find_start(self, partition: Partition, committed: TopicPartition, held: range) -> range | None:
         self._start[partition] = held.start

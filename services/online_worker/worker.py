@@ -77,7 +77,7 @@ class Worker:
         period = self._settings.interval / 2  # so a point shows within two intervals
         flush_due = time.monotonic() + period
         while not self._stop.is_set():
-            self._monitor.beat(ready=True)
+            self._monitor.beat(ready=self._offsets.placed)
             self._follow_master()
             self._consume(min(period, kafka.POLL_SECONDS))
             if time.monotonic() >= flush_due or self._intake.full:

@@ -53,6 +53,7 @@ class Fleet:
     def __init__(self, stack, deployment, client, settings, without):
         self.stack, self.deployment, self.client = stack, deployment, client
         deployment.env |= {f"D3CAS_{name.upper()}": value for name, value in settings.items()}
+        deployment.env["PYTHONFAULTHANDLER"] = "1"
         self.settings = MasterSettings.load(
             name=deployment.name, kafka=stack.kafka.address, redis=stack.redis.address, **settings
         )
@@ -91,7 +92,8 @@ class Fleet:
 
     def check_alive(self):
         for service in self.services:
-            assert service.process.running, f"a {service.role} ended:\n{service.process.log()[-3000:]}"
+            process = service.process
+            assert process.running, f"a {service.role} ended with {process.wait()}:\n{process.log()[-5000:]}"
 
     def counted(self):
         """The points, good and bad, in the master's last commit; 0 while Redis is away."""
