@@ -34,6 +34,12 @@ class PartitionClock:
             )
             (self._quiet.add if entry.quiet else self._quiet.discard)(entry.partition)
 
+    def pass_over(self, offsets: Mapping[Partition, int]) -> None:
+        """Stop waiting for the input before these offsets, whose reports were lost."""
+        for partition, offset in offsets.items():
+            known = self.progress.get(partition, Progress(partition, 0, -math.inf))
+            self.progress[partition] = msgspec.structs.replace(known, offset=max(known.offset, offset))
+
     def tick(self, ends: Mapping[Partition, int], wall_time: float | None) -> float:
         """The time up to which every point has been merged; -inf if that is unknown.
 

@@ -11,9 +11,10 @@ from confluent_kafka.admin import AdminClient
 from d3cas.errors import StateError
 
 from ..common import kafka, wire
+from ..common.input_ends import InputEnds
 from ..common.settings import GroupSettings
 from ..common.topic_reading import watermarks
-from .transactions import reaching
+from .transactions import KafkaUnavailableError, reaching
 
 log = logging.getLogger(__name__)
 
@@ -55,6 +56,8 @@ class ReportReader:
         self.open_flushes = set(bookmark.open_flushes)
         self.reached_end = False
         self.skipped = 0  # offsets that were dropped or damaged, for the caller to take
+        self.passed: dict[wire.Partition, int] = {}  # after a loss: input offsets that no report may tell of
+        self._committed: dict[wire.Partition, int] = {}
         self._settings, self._topic = settings, settings.topic("micro-clusters")
         self.topic_id = summaries_id(settings)
         if bookmark.topic not in ("", self.topic_id):
@@ -71,6 +74,7 @@ class ReportReader:
             elif error.code() == KafkaError._PARTITION_EOF:
                 # Past the transaction markers, so that dropping those is not taken for a loss.
                 self.offset, self.reached_end = max(self.offset, message.offset() or 0), True
+                self.passed, self._committed = self.passed | self._committed, {}
             elif error.code() == KafkaError._AUTO_OFFSET_RESET:
                 self._skip_dropped()
             else:
@@ -110,6 +114,13 @@ class ReportReader:
     def _lose(self, offsets: int) -> None:
         self.skipped += offsets
         self.open_flushes.clear()  # their last reports may be among the lost
+        # So may a partition's last progress. The group knows it, and it holds once we have read to the end.
+        if (ends := InputEnds(self._settings).fetch()) is None:
+            raise KafkaUnavailableError(f"Kafka at {self._settings.kafka} does not tell where the input ends")
+        with reaching(self._settings):
+            asked = [TopicPartition(*partition) for partition in ends]
+            committed = self._consumer.committed(asked, 5 * kafka.REQUEST_SECONDS)
+        self._committed = {wire.Partition(one.topic, one.partition): one.offset for one in committed}
 
     def _seek(self) -> None:
         self._consumer.assign([TopicPartition(self._topic, kafka.ORDERED_PARTITION, self.offset)])

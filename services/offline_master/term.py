@@ -89,7 +89,9 @@ class Term:
                 self._merge(report)
                 merged += 1
                 asked |= report.assigning
-        if self._reader.offset != self._bookmark.offset:
+        if self._reader.offset != self._bookmark.offset or self._reader.passed:
+            self._clock.pass_over(self._reader.passed)
+            self._reader.passed = {}
             self._move_bookmark(asked if merged else self._bookmark.assigning)
         self._metrics.reports.inc(merged)
         return merged

@@ -28,6 +28,9 @@ def reaching(settings: GroupSettings) -> Iterator[None]:
         yield
     except KafkaException as failure:
         raise KafkaUnavailableError(f"Kafka at {settings.kafka}: {failure.args[0].str()}") from failure
+    except SystemError as failure:
+        # The client runs its callbacks with a fatal error already raised, and Python reports that as this.
+        raise KafkaUnavailableError(f"Kafka at {settings.kafka}: {failure.__cause__}") from failure
 
 
 class Outlet:

@@ -137,6 +137,7 @@ class Deployment:
                     heard_at = time.monotonic()
                 if time.monotonic() - heard_at > _PATIENCE_SECONDS:
                     raise KafkaUnavailableError("Kafka does not hand over the summaries; nothing was changed")
+            clock.pass_over(reader.passed)
             # The times belong to the model that is being replaced.
             progress = tuple(
                 wire.Progress(key, one.offset, float("-inf")) for key, one in clock.progress.items()
