@@ -31,8 +31,8 @@ def row_faults(points: Points, metric: str) -> dict[int, str]:
         reject((points[:, 1] < -180) | (points[:, 1] > 360), "longitude is outside -180 to 360")
     if metric == "cosine":
         reject(~points.any(axis=1), "a zero vector has no direction for the cosine metric")
-    # Two passes settle the usual case; a NaN fails both comparisons.
-    if not (float(points.min()) >= -MAX_MAGNITUDE and float(points.max()) <= MAX_MAGNITUDE):
+    # One pass settles the usual case; a NaN fails the comparison.
+    if not float(np.einsum("ij,ij->", points, points)) <= MAX_MAGNITUDE**2:
         largest = np.abs(points).max(axis=1).astype(np.float64)
         reject(largest > MAX_MAGNITUDE, f"a value is larger than {MAX_MAGNITUDE:g}")
         reject(np.isinf(largest), "a value is infinite (inf)")

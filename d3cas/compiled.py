@@ -16,7 +16,7 @@ _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file_
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba watches only a kernel's own file, but kernels everywhere have those of `bag` compiled into them."""
+    """Numba watches only a kernel's own file, but kernels everywhere inline those of `bag`."""
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return *super()._index_key(signature, codegen), _SOURCES

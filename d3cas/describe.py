@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .arrays import Floats
-from .bag.index import Frame
+from .bag.frame import Frame
 from .density.regions import Regions
 from .metrics import METRICS
 from .micro_clusters import MicroClusters

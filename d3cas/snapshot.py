@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from .arrays import Floats, Ints, Points
-from .bag.index import Frame, Index, build_index
+from .bag.build import build_index
+from .bag.frame import Frame
+from .bag.index import Index
 from .bag.queries import nearest
 from .density.regions import Regions
 from .metrics import METRICS
@@ -65,4 +67,4 @@ class Snapshot:
     def _index(self) -> tuple[Index, Ints]:
         rows = np.flatnonzero(np.isfinite(self.regions.bias))
         coordinates = self.frame.coordinates(self.micro_clusters.mean[rows])
-        return build_index(coordinates, self.regions.bias[rows]), rows
+        return build_index(coordinates, self.regions.bias[rows], self.regions.base[rows]), rows

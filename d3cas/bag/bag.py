@@ -17,15 +17,19 @@ from ..metrics import METRICS
 from ..micro_clusters import MicroClusters
 from ..parameters import Parameters
 from ..scale import column_scale
-from .absorb import Rows, Rules, Slots, absorb, place_all
-from .index import Frame, build_index
+from .absorb import absorb_remembered, absorb_searched
+from .build import build_index
+from .frame import Frame, read_only
 from .merge import merge_closest
+from .rows import Rows
 from .shortcuts import Shortcuts, fresh_shortcuts
+from .slots import HORIZON, MOVE_AFTER, Rules, Slots, apply_rules
 
 ROOM = 0.25  # the share of the budget that a full bag frees
 FULL_SHARES = 3.0  # a micro-cluster is full at this many times an even share of the weight
 REVIEW_AFTER = 0.25  # new weight, as a share of the bag's, after which the rules are renewed
 RADIUS_SLACK = 1.3  # the squared radius, over the largest squared distance merged
+CHUNK_VALUES = 1 << 17
 EPS_RADII = (1 / 16, 1 / 2)  # the radius as a share of eps: at first, and at most
 
 
@@ -50,6 +54,7 @@ class Bag:
         metric = METRICS[parameters.metric]
         width = metric.width(dimensions)
         self.budget = parameters.budget(dimensions)
+        self._chunk = min(16_384, max(1_024, CHUNK_VALUES // width))
         self.given_scale: Floats | None = None  # set this to follow another bag's scale
         self._one_unit = parameters.scale == "none" or parameters.metric != "euclidean"
         # A length that the user gave is in the data's own units, and becomes the unit of the index.
@@ -120,25 +125,33 @@ class Bag:
         self._review(reindex=True)
 
     def _absorb(self, *columns: Floats) -> None:
-        # Read-only views give the kernel one signature, whatever the caller holds.
-        rows = Rows(*(np.ascontiguousarray(column).view() for column in columns))
-        for column in rows:
-            column.flags.writeable = False
-        start = 0
-        while start < len(rows.mean):
-            rules = self._rules._replace(stop_weight=self._until_review)
-            start, self._count, weight = absorb(
-                self._slots, self._index, self._shortcuts, self._count, rules, rows, start
-            )
-            self._until_review -= weight
+        rows, start = Rows(*map(read_only, columns)), 0
+        count, mean_weight = len(rows.mean), float(rows.weight.sum()) / max(len(rows.weight), 1)
+        while start < count:
+            # A chunk is small enough to stay in the cache, and ends about when the rules are due for review.
+            size = int(min(count - start, self._chunk, max(16, self._until_review / mean_weight + 1)))
+            self._absorb_chunk(rows, np.arange(start, start + size))
+            weights = rows.weight[start : start + size]
+            self._until_review -= size * mean_weight if len(rows.weight) == 1 else float(weights.sum())
             if self._until_review <= 0:
                 self._review(reindex=False)
-            elif start < len(rows.mean):
+            start += size
+
+    def _absorb_chunk(self, rows: Rows, todo: Ints) -> None:
+        if len(self._shortcuts.table) and len(rows.scatter) == 0:
+            todo = todo[
+                : absorb_remembered(self._slots, self._index, self._shortcuts, self._rules, rows, todo)
+            ]
+        while len(todo):
+            self._count, todo = absorb_searched(
+                self._slots, self._index, self._shortcuts, self._count, self._rules, rows, todo
+            )
+            if len(todo):
                 self._review(reindex=True, make_room=self._count >= self.budget)
 
     def _review(self, *, reindex: bool, make_room: bool = False) -> None:
         """Renew the rules for the bag's present weight, and the index if it has gone stale."""
-        if reindex or self._count > 1.2 * self._indexed:
+        if reindex or (self._count > 1.2 * self._indexed and self.radius > 0):
             self._fit_frame()
             if make_room or self._count > self.budget:
                 self._make_room()
@@ -146,16 +159,15 @@ class Bag:
         elif self._count < self.budget / 2:
             self._squared_radius *= 0.8  # there is room for finer detail
         total = float(self.rows.weight.sum())
-        self._until_review = max(REVIEW_AFTER * total, 16 * total / max(self._count, 1)) or math.inf
+        self._until_review = max(REVIEW_AFTER * total, 64 * total / max(self._count, 1))
         self._rules = Rules(
             # The frame of a nearly empty bag may be centred on a wild point, so it merges only copies.
             squared_radius=self.radius**2 if self._indexed >= 8 else 0.0,
             full_weight=self._full_weight(),
             local=self._adaptive,
-            stop_count=min(self.budget, 4 * self._indexed + 16),
-            stop_weight=0.0,
+            stop_count=min(self.budget, 6 * self._indexed + 16),
         )
-        place_all(self._slots, self._index, self._count, self._rules)
+        apply_rules(self._slots, self._index, self._count, self._rules)
         self._shortcuts = fresh_shortcuts(self.rows, self.frame)
 
     def _full_weight(self) -> float:
@@ -175,23 +187,27 @@ class Bag:
 
     def _build_index(self) -> None:
         rows, size = self.rows, len(self._table)
-        self._index = build_index(self.frame.coordinates(rows.mean), self.frame.variance(rows), size)
+        variance, spare = self.frame.variance(rows), (0, size - self._count)
+        spacing, horizon = self._reach[: self._count] + 2 * variance, HORIZON if self._adaptive else math.inf
+        self._index = build_index(self.frame.coordinates(rows.mean), variance, spacing, horizon, size)
         self._indexed = self._count
         self._slots = Slots(
             rows=Rows(*self._table.columns),
             reach=self._reach,
+            variance=np.pad(variance.astype(np.float64), spare),
             accepts=np.zeros(size),
-            moves_at=np.zeros(size),
+            moves_at=MOVE_AFTER * self._table.weight,
             origin=self.frame.origin,
             inverse_scale=1 / self.frame.scale,
-            query=np.zeros(rows.width, np.float32),
-            to_pivots=np.zeros(len(self._index.head), np.float32),
+            scratch=np.zeros(rows.width, np.float32),
         )
 
     def _make_room(self) -> None:
         target = int((1 - ROOM) * self.budget)
         limit = None if self._adaptive else self._radius_bounds[1] ** 2
-        rows, reach, largest = merge_closest(self.rows, self.frame, target, self._full_weight(), limit)
+        rows, reach, largest = merge_closest(
+            self.rows, self._reach[: self._count], self.frame, target, self._full_weight(), limit
+        )
         self._hold(rows, reach)
         self._squared_radius = RADIUS_SLACK * largest
         if self._count > (target + self.budget) // 2:

@@ -4,6 +4,7 @@ Numba's loops do not reliably vectorise over candidates, and that is worth a fac
 LLVM lowers these operations to whatever the processor has (AVX-512, AVX2, NEON).
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -90,6 +91,14 @@ def add_squared_gap(builder: Any, total: Any, left: Any, right: Any) -> Any:
     """total + (left - right) ** 2"""
     gap = builder.fsub(left, right)
     return builder.fadd(total, builder.fmul(gap, gap, flags=_FUSED), flags=_FUSED)
+
+
+@_operation(_LANES, _LANES, _LANES)
+def within_limits(builder: Any, lanes: Any, limits: Any) -> Any:
+    """Each value, or infinity where it is past its limit."""
+    return builder.select(
+        builder.fcmp_ordered("<=", lanes, limits), lanes, ir.Constant(_FLOATS, [math.inf] * LANES)
+    )
 
 
 @_operation(types.int32, _LANES)

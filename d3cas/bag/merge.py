@@ -7,29 +7,40 @@ import numpy as np
 from ..arrays import Floats, Ints, Singles
 from ..compiled import kernel, step
 from ..micro_clusters import MicroClusters
-from .index import Frame, build_index
+from .build import build_index
+from .frame import FAR, Frame
+from .index import PROBES
 from .queries import nearest_several
+from .rows import merged
+from .slots import HORIZON
 
 NEIGHBOURS = 6
 BELOW_FULL = 0.8  # merging stops short of the full weight, or the next row would undo it
 STRANGER = 4.0  # a row does not merge with one this many times further, squared, than its neighbours
-REACH = 0.5  # times the squared distance to the second neighbour
 
 
 def merge_closest(
-    rows: MicroClusters, frame: Frame, target: int, full_weight: float, squared_limit: float | None
+    rows: MicroClusters,
+    reach: Floats,
+    frame: Frame,
+    target: int,
+    full_weight: float,
+    squared_limit: float | None,
 ) -> tuple[MicroClusters, Floats, float]:
     """Merge towards `target` rows. With a limit it may fall short; without, it gets at least half way.
 
-    Returns the rows, each one's reach, and the largest mean squared distance that was merged.
+    Overwrites `rows`. Returns the rows, each one's reach, and the largest mean squared distance that was
+    merged.
     """
     enough, leniency, largest = (target + len(rows)) // 2, 1.0, 0.0
-    reach, pool = np.zeros(len(rows)), np.arange(len(rows))
+    reach, pool = reach.copy(), np.arange(len(rows))
     while True:
         part = rows[pool] if len(pool) < len(rows) else rows
         coordinates, variance = frame.coordinates(part.mean), frame.variance(part)
-        near, distances = nearest_several(build_index(coordinates, variance), coordinates, NEIGHBOURS)
-        reach[pool] = REACH * distances[:, 2]
+        horizon = HORIZON if leniency == 1 and squared_limit is None else np.inf
+        index = build_index(coordinates, variance, reach[pool] + 2 * variance, horizon)
+        near, distances = nearest_several(index, coordinates, NEIGHBOURS, PROBES)
+        reach[pool] = _reach_factor(rows.width) * np.minimum(distances[:, 2], FAR**2)
         distances = distances + variance[:, None].astype(np.float64)
         # A noise point's nearest neighbours are often in a cluster, which must not be dragged out to it.
         limits = np.full(len(pool), squared_limit or leniency**4 * STRANGER * distances[:, 2])
@@ -42,14 +53,23 @@ def merge_closest(
         home, largest = np.arange(len(rows)), max(largest, widest)
         home[pool] = pool[homes]
         np.maximum.at(reach, home, reach.copy())
-        survivors, group = np.unique(home, return_inverse=True)
-        rows, reach = rows.pooled(group), reach[survivors]
+        survivors = np.flatnonzero(home == np.arange(len(rows)))
+        rows, reach = merged(rows, home), reach[survivors]
         if squared_limit is not None or len(rows) <= enough:
             return rows, reach, largest
         # Let the snubbed look among themselves. Only if that cannot help, relax the rules for all.
         before, pool = len(pool), np.flatnonzero(snubbed[survivors])
         if not NEIGHBOURS <= len(pool) < 0.9 * before:
             pool, leniency = np.arange(len(rows)), 1.5 * leniency
+
+
+def _reach_factor(width: int) -> float:
+    """A row's reach, as a multiple of the squared distance to its second neighbour.
+
+    In many dimensions a new point is as far away as the neighbours are. In few, a short reach keeps edges
+    sharp.
+    """
+    return 0.75 if width <= 4 else 1.5
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Exact queries on an index. Distances are squared and include the entry's bias."""
+"""Queries on an index, exact unless it has horizons. Distances are squared and include the entry's bias."""
 
 import math
 
@@ -7,17 +7,19 @@ import numpy as np
 from ..arrays import Ints, Singles
 from ..compiled import kernel, step
 from .index import (
-    NO_KEY,
+    NOTHING,
     Index,
     block_distances,
     found_distance,
     found_entry,
     may_hold,
     nearest_group,
+    next_group,
     search_group,
-    search_other_groups,
 )
 from .lanes import LANES, key_value, least_key, store
+
+EVERY_GROUP = 1 << 30
 
 
 @kernel
@@ -28,30 +30,31 @@ def nearest(index: Index, queries: Singles) -> tuple[Ints, Singles]:
     for row in range(len(queries)):
         query = queries[row]
         group = nearest_group(index, query, to_pivots)
-        find = search_group(index, group, query, NO_KEY << 32)
-        find = search_other_groups(index, group, query, to_pivots, find)
+        find = search_group(index, group, query, NOTHING)
+        limit = math.sqrt(found_distance(find))
+        for other in range(len(index.head)):
+            if other != group and may_hold(index, other, to_pivots, limit):
+                find = search_group(index, other, query, find)
+                limit = math.sqrt(found_distance(find))
         entries[row], distances[row] = found_entry(index, find), found_distance(find)
     return entries, distances
 
 
 @kernel
-def nearest_several(index: Index, queries: Singles, count: int) -> tuple[Ints, Singles]:
-    """For each query, the `count` nearest entries and their distances, nearest first."""
-    entries = np.empty((len(queries), count), np.int64)
-    distances = np.empty((len(queries), count), np.float32)
+def nearest_several(index: Index, queries: Singles, count: int, probes: int) -> tuple[Ints, Singles]:
+    """For each query, the `count` nearest entries and their distances, nearest first.
+
+    Once it has that many, it looks in no more than `probes` groups in all; give `EVERY_GROUP` for an exact
+    answer.
+    """
+    entries = np.zeros((len(queries), count), np.int64)
+    distances = np.full((len(queries), count), np.inf, np.float32)
     to_pivots, lanes = np.empty(len(index.head), np.float32), np.empty(LANES, np.float32)
     for row in range(len(queries)):
-        for rank in range(count):
-            distances[row, rank] = np.inf
-        first = nearest_group(index, queries[row], to_pivots)
-        _rank_group(index, first, queries[row], lanes, entries[row], distances[row])
-        # Near groups go first: they tighten the limit that lets far ones be skipped.
-        near = 4 * to_pivots[first] + 4 * index.extent[first] ** 2
-        for want_near in (True, False):
-            for group in range(len(index.head)):
-                is_due = group != first and (to_pivots[group] <= near) == want_near
-                if is_due and may_hold(index, group, to_pivots, math.sqrt(distances[row, count - 1])):
-                    _rank_group(index, group, queries[row], lanes, entries[row], distances[row])
+        group, probed = nearest_group(index, queries[row], to_pivots), 0
+        while group >= 0 and (probed < probes or distances[row, -1] == np.inf):
+            _rank_group(index, group, queries[row], lanes, entries[row], distances[row])
+            group, probed = next_group(index, group, to_pivots, distances[row, -1]), probed + 1
     return entries, distances
 
 

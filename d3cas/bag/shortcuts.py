@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Ints, Singles
+from ..arrays import Floats, Ints
 from ..compiled import step
 from ..micro_clusters import MicroClusters
-from .index import Frame
+from .frame import Frame
 
 MAX_WIDTH = 3
 _WORTHWHILE = 16  # mean weight of a micro-cluster; with less, few cells are visited twice
@@ -25,39 +25,44 @@ _MIXER = 0x2545F4914F6CDD1D  # any large odd number with well-mixed bits
 
 class Shortcuts(NamedTuple):
     table: Ints  # a hash table: a cell's hash in the high bits, its slot in the low ones; empty if unused
-    inverse_pitch: float
+    origin: Floats
+    inverse_pitch: Floats
     least_variance: float  # a micro-cluster tighter than this is too small for the grid
 
 
 def fresh_shortcuts(rows: MicroClusters, frame: Frame) -> Shortcuts:
     """An empty grid that suits these micro-clusters, or none."""
-    unused = Shortcuts(np.zeros(0, np.int64), 0.0, math.inf)
+    unused = Shortcuts(np.zeros(0, np.int64), frame.origin, frame.scale, math.inf)
     if rows.width > MAX_WIDTH or rows.weight.sum() <= _WORTHWHILE * len(rows):
         return unused
     typical = float(np.median(frame.variance(rows.sample(128))))
     if typical < 1e-20:
         return unused
     table = np.zeros(1 << (_CELLS_A_SLOT * len(rows)).bit_length() - 1, np.int64)
-    return Shortcuts(table, 1 / (_PITCH * math.sqrt(typical)), typical / 4)
+    return Shortcuts(table, frame.origin, 1 / (_PITCH * math.sqrt(typical) * frame.scale), typical / 4)
 
 
 @step
-def cell_of(shortcuts: Shortcuts, query: Singles) -> int:
+def cell_of(shortcuts: Shortcuts, positions: Floats, row: int, width: int) -> int:
     cell = 1
-    for axis in range(len(query)):
+    for axis in range(width):
         # The offset makes truncation round down; a wild point is clamped into a cell at the edge.
-        place = min(max(query[axis] * shortcuts.inverse_pitch, -1e9), 1e9) + 1e9
-        cell = (cell + int(place)) * _MIXER
+        place = (positions[row, axis] - shortcuts.origin[axis]) * shortcuts.inverse_pitch[axis]
+        cell = (cell + int(min(max(place, -1e12), 1e12) + 1e12)) * _MIXER
     return cell & ~_SLOT_MASK
 
 
 @step
 def recall(shortcuts: Shortcuts, cell: int) -> int:
-    """The remembered slot, or -1."""
-    entry = shortcuts.table[cell >> 40 & len(shortcuts.table) - 1] ^ cell
-    return int(entry) if entry & ~_SLOT_MASK == 0 else -1
+    """The remembered slot, or -1. A cell has two places in the table."""
+    place = cell >> 40 & len(shortcuts.table) - 1
+    entry = min(np.uint64(shortcuts.table[place] ^ cell), np.uint64(shortcuts.table[place ^ 1] ^ cell))
+    return np.int64(entry) if entry <= np.uint64(_SLOT_MASK) else -1  # type: ignore[return-value]
 
 
 @step
 def remember(shortcuts: Shortcuts, cell: int, slot: int) -> None:
-    shortcuts.table[cell >> 40 & len(shortcuts.table) - 1] = cell | slot
+    place = cell >> 40 & len(shortcuts.table) - 1
+    if shortcuts.table[place] & ~_SLOT_MASK != cell:
+        shortcuts.table[place ^ 1] = shortcuts.table[place]
+    shortcuts.table[place] = cell | slot

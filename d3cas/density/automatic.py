@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..bag.index import Frame
+from ..bag.frame import Frame
 from ..micro_clusters import MicroClusters
 from .edges import choose_levels, is_even_scatter
 from .hierarchy import separate_groups

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask, Singles
-from ..bag.index import Index, build_index
+from ..bag.build import build_index
+from ..bag.index import Index
 from ..bag.merge import find_root
 from ..bag.queries import nearest, within
 from ..compiled import kernel

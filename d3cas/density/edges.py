@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..bag.queries import nearest_several
+from ..bag.queries import EVERY_GROUP, nearest_several
 from .hierarchy import Group
 from .landscape import Landscape, level_at
 
@@ -41,7 +41,7 @@ def is_even_scatter(land: Landscape, rows: Ints, contrast: float = 1.3) -> bool:
     """Whether random places in the rows' box are about as dense as the rows themselves (Hopkins's test)."""
     inside = land.coordinates[rows]
     probes = np.random.default_rng(0).uniform(inside.min(axis=0), inside.max(axis=0), (256, inside.shape[1]))
-    near, distance = nearest_several(land.index, probes.astype(np.float32), land.near.shape[1])
+    near, distance = nearest_several(land.index, probes.astype(np.float32), land.near.shape[1], EVERY_GROUP)
     at_probes = level_at(land.weight, near, distance.astype(np.float64), land.smoothing)
     # A probe has no weight of its own, so the rows leave theirs out too.
     at_rows = level_at(land.weight, land.near[rows, 1:], land.distance[rows, 1:], land.smoothing)

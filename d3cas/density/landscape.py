@@ -6,8 +6,10 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Floats, Ints, Singles
-from ..bag.index import Frame, Index, build_index
-from ..bag.queries import nearest_several
+from ..bag.build import build_index
+from ..bag.frame import Frame
+from ..bag.index import Index
+from ..bag.queries import EVERY_GROUP, nearest_several
 from ..compiled import kernel
 from ..micro_clusters import MicroClusters, even_steps
 
@@ -55,7 +57,9 @@ def survey(rows: MicroClusters, frame: Frame, min_weight: float = 0.0) -> Landsc
     coordinates, variance = frame.coordinates(rows.mean), frame.variance(rows)
     weight = _capped(rows.weight, lowest_cap=max(min_weight, 50.0))
     index, total, count = build_index(coordinates, variance), float(weight.sum()), len(rows)
-    near, squared = nearest_several(index, coordinates, min(count, max(NEIGHBOURS, min(count // 84, 200))))
+    near, squared = nearest_several(
+        index, coordinates, min(count, max(NEIGHBOURS, min(count // 84, 200))), EVERY_GROUP
+    )
     distance = np.add(squared, variance[:, None], dtype=np.float64)
     observation = total / _independent_points(weight, variance, near, distance)
     few_rows = total * min(3.5 / count, 0.015)  # one micro-cluster says little about density

@@ -21,7 +21,7 @@ WORST_VALLEY = -3.0  # the lack of a valley counts for no more than this
 CLEAR_PEAK = 3.5  # in log density: such a peak is a cluster, however much noise is grouped with it
 
 # What the last pass found gets the benefit of the doubt, so that a cluster near a threshold does not flicker.
-TO_STAY_APART = -2.5
+TO_STAY_APART = -2.0
 TO_COME_APART = 0.4
 WEIGHT_TO_STAY = 0.6
 
@@ -60,10 +60,8 @@ class Judge:
         sides = sorted((left, right), key=len)
         if not all(map(self.is_heavy_enough, sides)):
             return False
-        doubt = 0.0
-        if self._has_past:
-            were_apart = len({self._mostly(rows) for rows in sides} - {None}) == 2
-            doubt = TO_STAY_APART if were_apart else TO_COME_APART
+        were_apart = self._has_past and len({self._mostly(rows) for rows in sides} - {None}) == 2
+        doubt = TO_STAY_APART if were_apart else TO_COME_APART if self._has_past else 0.0
         if all(self._peak(rows, saddle.level) > CLEAR_PEAK + doubt / 2 for rows in sides):
             return True
         lighter = min(self._cloud.counts[rows].sum() for rows in sides)
@@ -74,7 +72,7 @@ class Judge:
         if not WORST_VALLEY <= wanted <= 2 * math.sqrt(BEST_SHARE * lighter):
             return wanted < WORST_VALLEY  # no valley could change the verdict
         middle = (self._land.coordinates[saddle.left] + self._land.coordinates[saddle.right]) / 2
-        return valley_evidence(self._cloud, left, right, middle) > wanted
+        return valley_evidence(self._cloud, left, right, middle, were_apart) > wanted
 
     def _mostly(self, rows: Ints) -> int | None:
         """The cluster of the last pass that most of these rows' weight was in, if any."""

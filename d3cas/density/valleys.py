@@ -9,6 +9,7 @@ from ..arrays import Floats, Ints, Singles
 from ..compiled import kernel
 
 BEST_SHARE = 0.57  # a valley holds at most this share of what lies on each side of it
+_HOLDING_SHARE = 0.8  # or this, wherever the saddle lies, to hold two clusters apart that were so before
 _BINS, _SPAN = 64, 4.0  # a profile runs from -4 to 4, with the two sides' centres at -1 and 1
 _WINDOW = 6
 _FIRST_SCALE, _SCALE_STEP = 12.0, 1.6
@@ -21,7 +22,7 @@ class Cloud(NamedTuple):
 
 
 @kernel
-def valley_evidence(cloud: Cloud, left: Ints, right: Ints, saddle: Singles) -> float:
+def valley_evidence(cloud: Cloud, left: Ints, right: Ints, saddle: Singles, holding: bool) -> float:
     """The strongest evidence, in standard deviations, of a valley near `saddle`, at any scale.
 
     At each scale, take as much weight from each side as lies nearest the saddle, project it on the line
@@ -36,14 +37,14 @@ def valley_evidence(cloud: Cloud, left: Ints, right: Ints, saddle: Singles) -> f
         near_right = right[: np.searchsorted(right_counts, scale) + 1]
         # A long shape has many places for a small gap to fall by chance.
         chances = 0.8 * math.log(max(lighter / scale, 1.0))
-        evidence = max(evidence, _evidence_at_scale(cloud, near_left, near_right, saddle) - chances)
+        evidence = max(evidence, _evidence_at_scale(cloud, near_left, near_right, saddle, holding) - chances)
         if scale >= min(2 * lighter, heavier):
             return evidence
         scale *= _SCALE_STEP
 
 
 @kernel
-def _evidence_at_scale(cloud: Cloud, left: Ints, right: Ints, saddle: Singles) -> float:
+def _evidence_at_scale(cloud: Cloud, left: Ints, right: Ints, saddle: Singles, holding: bool) -> float:
     start, end = _centre(cloud, left), _centre(cloud, right)
     length = along = away = 0.0
     for axis in range(len(saddle)):
@@ -59,9 +60,10 @@ def _evidence_at_scale(cloud: Cloud, left: Ints, right: Ints, saddle: Singles) -
     slender = math.sqrt((left_along + right_along) / max(left_across + right_across, 1e-300))
     if len(saddle) == 1:
         slender = 1.8  # on a line everything lies end to end
+    slender = min(max(slender, 1.0), 20.0) ** 2.7
     bend = 2 * math.sqrt(max(away - along * along / length, 0) / length / max(1, len(saddle) - 2))
-    share = BEST_SHARE * math.exp(-2.2 * max(bend - 0.16, 0)) / min(max(slender, 1.0), 20.0) ** 2.7
-    return _deepest_dip(profile, share)
+    share = BEST_SHARE * math.exp(-2.2 * max(bend - 0.16, 0)) / slender
+    return _deepest_dip(profile, _HOLDING_SHARE / slender if holding else share)
 
 
 @kernel

@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist
 
 from benchmarks.generated import blobs
 from d3cas.bag.bag import Bag
-from d3cas.bag.index import build_index
-from d3cas.bag.queries import nearest, nearest_several, within
+from d3cas.bag.build import build_index
+from d3cas.bag.queries import EVERY_GROUP, nearest, nearest_several, within
 from d3cas.parameters import Parameters
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)
@@ -27,12 +27,17 @@ def test_queries_equal_brute_force(seed, count, width):
         np.float32
     )
     bias, queries = random.random(count, np.float32), random.normal(size=(30, width)).astype(np.float32) * 4
-    index, exact = build_index(entries, bias), cdist(queries, entries, "sqeuclidean") + bias
+    index, exact = (
+        build_index(entries, bias, random.lognormal(0, 3, count)),
+        cdist(queries, entries, "sqeuclidean") + bias,
+    )
 
     found, distances = nearest(index, queries)
     np.testing.assert_allclose(distances, exact.min(axis=1), rtol=1e-4)
     np.testing.assert_allclose(exact[np.arange(30), found], exact.min(axis=1), rtol=1e-4)
-    np.testing.assert_allclose(nearest_several(index, queries, 8)[1], np.sort(exact)[:, :8], rtol=1e-4)
+    np.testing.assert_allclose(
+        nearest_several(index, queries, 8, EVERY_GROUP)[1], np.sort(exact)[:, :8], rtol=1e-4
+    )
     limit, buffer = np.sqrt(np.sort(exact[0])[4:6].mean()), np.empty(count, np.int64)
     assert set(buffer[: within(index, queries[0], limit, buffer)]) == set(np.argsort(exact[0])[:5])
 
