@@ -7,6 +7,7 @@ from .arrays import Points
 from .errors import InputError
 
 MAX_DIMENSIONS = 4_096
+MAX_WEIGHT = 1e50
 MAX_MAGNITUDE = 1e100  # squares, summed over any stream, stay finite
 
 

@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from .arrays import Floats, Ints, Points
-from .checks import check_dimensions, row_faults
+from .checks import MAX_WEIGHT, check_dimensions, row_faults
 from .engine import Engine
 from .errors import InputError
 from .micro_clusters import MicroClusters
@@ -196,7 +196,7 @@ def _weights(sample_weight: ArrayLike, count: int, *, need_one: bool) -> Floats:
     weights = np.asarray(sample_weight, dtype=np.float64)
     if weights.shape not in ((count,), ()):
         raise InputError(f"sample_weight has shape {weights.shape}, but there are {count} points")
-    if not ((weights >= 0) & (weights <= 1e50)).all():
+    if not ((weights >= 0) & (weights <= MAX_WEIGHT)).all():
         raise InputError("sample_weight must hold finite numbers that are not negative")
     if need_one and not weights.any():
         raise InputError("sample_weight must hold at least one weight that is not zero")

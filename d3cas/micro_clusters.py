@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .arrays import Floats, Ints, Mask
+from .checks import MAX_MAGNITUDE, MAX_WEIGHT
 from .metrics import METRICS
 from .parameters import Metric
 
@@ -83,8 +84,11 @@ class MicroClusters:
             return (
                 f"{self.width} {self.metric} coordinates, but the model has {model.width} {model.metric} ones"
             )
-        is_finite = all(np.isfinite(column).all() for column in self.columns)
-        if not (is_finite and (self.weight > 0).all() and self.scatter.min(initial=0) >= 0):
+        limits = (MAX_WEIGHT * 1e20, 2 * MAX_MAGNITUDE, 1e280, 1e100, 1e100)
+        in_range = all(
+            np.abs(column).max(initial=0) <= most for column, most in zip(self.columns, limits, strict=True)
+        )
+        if not (in_range and (self.weight > 0).all() and self.scatter.min(initial=0) >= 0):
             return "micro-clusters with impossible values"
         return None
 

@@ -19,7 +19,7 @@ def main() -> None:
     random = np.random.default_rng(0)
     for metric, dimensions, radius in CASES:
         centres = random.uniform(-30, 30, (3, dimensions))
-        points = random.choice(centres, 2000) + random.normal(size=(2000, dimensions))
+        points = random.choice(centres, 8000) + random.normal(size=(8000, dimensions))
         for eps in (None, radius):
             model = D3CAS(eps=eps, metric=metric, half_life=60, max_micro_clusters=BUDGET)
             for second, dtype in enumerate((np.float64, np.float32)):

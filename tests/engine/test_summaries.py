@@ -71,7 +71,7 @@ def test_state_opens_whole_but_not_under_another_metric_or_when_cut_short():
         unpack(data[:-100], ModelState)
 
 
-@pytest.mark.parametrize("value", [0.0, -1.0, np.inf, np.nan])
+@pytest.mark.parametrize("value", [0.0, -1.0, 1e300, np.inf, np.nan])
 def test_impossible_weights_never_reach_the_kernels(value):
     model, summary = Model(Parameters(), 2), summarised(shape_kinds(0)["moons"][0])
     model.merge(summary)
