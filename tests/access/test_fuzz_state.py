@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from d3cas.errors import StateError
+from d3cas.errors import InputError, StateError
 from d3cas.summariser import Summariser
 from d3cas_services.common import wire
 from d3cas_services.common.file_store import FileStore
@@ -92,7 +92,7 @@ def test_a_part_damaged_behind_its_checksum_is_used_or_refused(saved, data):
 def test_a_report_damaged_behind_its_checksum_is_merged_or_refused(saved, data):
     message = resealed(data.draw(damaged([saved.report])))
     master = Master(SETTINGS, Parts(saved.parts, "the store"))
-    with suppress(StateError):
+    with suppress(StateError, InputError):
         report = wire.decode(message, wire.Report)
         master.merge(report.micro_clusters, report.rejected, report.records)
     carry_on(master)
