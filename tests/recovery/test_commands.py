@@ -159,3 +159,26 @@ def test_a_damaged_or_newer_export_changes_nothing(folder, d3cas, tmp_path):
         with pytest.raises(StateError, match=cause):
             d3cas(folder, "import", file, "--yes")
     assert FileStore(folder).read_all() == before
+
+
+def test_a_model_outlives_the_loss_of_its_topics(pipeline, d3cas, tmp_path):
+    worker, master = pipeline.worker(), pipeline.master()
+    send(pipeline, 900)
+    first = pipeline.settled(900)
+    pipeline.pause(2)
+    worker.stop()
+    master.stop()
+    other = {
+        "micro_clusters_topic": f"{pipeline.settings.name}.new",
+        "checkpoints_topic": f"{pipeline.settings.name}.c",
+    }
+    pipeline.given |= other
+    with pytest.raises(StateError, match="Kafka has lost data, or is another cluster"):
+        pipeline.master().future.result(30)
+    pipeline.services.pop()
+    d3cas(pipeline, "export", tmp_path / "file")
+    d3cas(pipeline, "import", tmp_path / "file", "--yes")
+    pipeline.worker()
+    pipeline.master()
+    send(pipeline, 300)
+    assert ids(pipeline.settled(1200)) == ids(first)
