@@ -1,6 +1,7 @@
 """A fault run: faults fall on a working deployment while points flow, and then the books are checked."""
 
 import logging
+import signal
 import time
 from contextlib import ExitStack, suppress
 from itertools import pairwise
@@ -75,9 +76,11 @@ def _settle(fleet, stream):
         wait_until(lambda: fleet.counted() >= len(stream.good) + stream.bad and not fleet.store.status().lag)
         wait_until(lambda: len(checks.read_topic(fleet.settings, "assignments")) >= len(stream.good), 30, 1)
     for role in ("worker", "master"):
-        time.sleep(2 * fleet.settings.interval)
+        time.sleep(4 * fleet.settings.interval)
         for service in fleet.all(role):
-            service.process.stop()
+            service.process.send(signal.SIGTERM)
+        for service in fleet.all(role):
+            service.process.wait()
 
 
 def _judge(fleet, stream, watcher, between):
