@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing
 
 from msgspec.structs import replace
 
-from d3cas.errors import StateError
+from d3cas.errors import InputError, StateError
 
 from ..common import kafka, wire
 from ..common.input_ends import InputEnds
@@ -107,7 +107,11 @@ class Term:
 
     def _merge(self, report: wire.Report) -> None:
         if report.meaning == self._master.meaning:
-            self._master.merge(report.micro_clusters, report.rejected, report.records)
+            try:
+                self._master.merge(report.micro_clusters, report.rejected, report.records)
+            except InputError as flaw:  # raising would stop every master at this report
+                log.error("skipped a summary: %s", flaw)
+                self._master.skip(summaries=1)
         else:
             problem = f"a worker ran with {report.meaning.differences(self._master.meaning)}"
             if not self._master.model.points_seen:  # there is no telling which of the two is right

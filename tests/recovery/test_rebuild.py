@@ -14,6 +14,7 @@ from d3cas_services.offline_master.checkpoints import Checkpoints
 from d3cas_services.offline_master.reports import Bookmark
 from d3cas_services.offline_master.transactions import KafkaUnavailableError, Outlet
 from tests.pipeline.harness import CENTRES
+from tests.pipeline.test_master import summary_of
 from tests.recovery.helpers import assert_nothing_was_published_twice, drop, ids, send
 from tests.support import wait_until
 
@@ -82,6 +83,18 @@ def test_dropped_summaries_are_told_and_a_restore_brings_their_points_back(
     d3cas(pipeline, "restore", "--to", time.time() - 600, "--yes")
     assert len(pipeline.settled(900).clusters) == 3
     assert_nothing_was_published_twice(pipeline)
+
+
+def test_damaged_and_impossible_summaries_are_counted_and_stop_nothing(pipeline):
+    impossible = summary_of(CENTRES)
+    impossible.micro_clusters.weight[0] = -1
+    report = wire.Report(wire.Meaning.of(pipeline.settings), micro_clusters=impossible)
+    pipeline.send([b"junk", wire.encode(report)], 0, pipeline.settings.topic("micro-clusters"))
+    pipeline.worker()
+    pipeline.master()
+    send(pipeline, 300)
+    pipeline.settled(300)
+    assert pipeline.store.status().skipped.summaries == 2
 
 
 def test_neither_a_half_written_checkpoint_nor_a_fenced_masters_is_taken(pipeline):
