@@ -47,7 +47,7 @@ def create_app(cache: SnapshotCache, inlet: Inlet, layout: Layout, access: Acces
             allow_origins=access.origins,
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
-            expose_headers=["etag", "retry-after"],
+            expose_headers=["etag", "retry-after", "d3cas-stale", "d3cas-age"],
         )
     add_reads(app, cache)
     add_posts(app, cache, inlet, layout)
