@@ -42,6 +42,7 @@ def takeover(count=10, seed=0, logs=None):
         for _ in range(count):
             for measure, times in seconds.items():
                 wait_until(lambda: all(map(_owned, fleet.all("worker"))), 120, 0.25)
+                wait_until(lambda: all(map(_is_up, fleet.all("master"))), 120, 0.25)
                 fleet.at_work("master")
                 time.sleep(random.random())
                 times.append(measure(fleet))
@@ -83,6 +84,10 @@ _TAKEOVERS = {
     _master_takeover: "a master's death to a snapshot with new points",
     _worker_takeover: "a worker's death to a commit by its partitions' new owner",
 }
+
+
+def _is_up(service):
+    return service.metric("process_start_time_seconds")
 
 
 def _owned(worker):
