@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from confluent_kafka import Producer
 
-from d3cas.summariser import Summariser
+from d3cas.warm_up import load_kernels
 from d3cas_services.common import kafka
 from d3cas_services.common.monitor import Monitor
 from d3cas_services.common.settings import WorkerSettings
@@ -30,7 +30,7 @@ def run(messages=2_000_000, kafka_address=None):
     rng = np.random.default_rng(0)
     points = rng.uniform(0, 100, (20, 2))[rng.integers(20, size=messages)] + rng.normal(size=(messages, 2))
     _fill(settings, points)
-    _compile_kernels(settings, points)
+    load_kernels()
     _bare_loop(settings, messages)  # so that neither reader meets a cold broker
     rates = {"bare consume loop": _bare_loop(settings, messages), "worker": _worker(settings, messages)}
     with rare_collections():
@@ -51,12 +51,6 @@ def _fill(settings, points):
     for x, y in points.round(5).tolist():
         kafka.send(producer, settings.topic("points"), msgspec.json.encode({"x": x, "y": y}))
     producer.flush()
-
-
-def _compile_kernels(settings, points):
-    summariser = Summariser(settings.parameters(), 2)
-    summariser.add(points[:200_000], 0.0)
-    summariser.flush()
 
 
 def _bare_loop(settings, messages):

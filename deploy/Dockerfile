@@ -15,11 +15,10 @@ RUN uv pip install --no-deps .
 FROM python:3.13-slim
 RUN useradd --uid 10001 --create-home d3cas
 COPY --from=build /opt/d3cas /opt/d3cas
-COPY deploy/compile_kernels.py /opt/d3cas/
 # Numba passes over a cache folder that it cannot write, so the folder is the user's own.
 ENV PATH=/opt/d3cas/bin:$PATH NUMBA_CACHE_DIR=/home/d3cas/kernels PYTHONUNBUFFERED=1
 USER 10001
 WORKDIR /home/d3cas
-RUN python /opt/d3cas/compile_kernels.py
+RUN python -m d3cas.warm_up
 EXPOSE 8000
 CMD ["d3cas", "--help"]

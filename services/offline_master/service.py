@@ -4,6 +4,8 @@ import logging
 import threading
 from contextlib import ExitStack, closing
 
+from d3cas.warm_up import load_kernels
+
 from ..common import kafka, wire
 from ..common.lifecycle import wait_for
 from ..common.monitor import Monitor, monitoring
@@ -53,4 +55,6 @@ def _take_office(settings: MasterSettings, store: RedisStore, monitor: Monitor) 
     monitor.beat(ready=not any(missing))  # a standby is ready
     if acquired:
         return None
+    if not any(missing):
+        load_kernels()  # so that a takeover need not wait for them
     return " and ".join(filter(None, missing)) or "the lease, which another master holds"

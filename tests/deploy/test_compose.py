@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from d3cas_services.common.settings import EngineSettings, MasterSettings
-from tests.deploy.compose import ROOT, SECRETS, ComposeKafka, ComposeRedis, is_healthy, read_services, swap
+from tests.deploy.compose import SECRETS, ComposeKafka, ComposeRedis, is_healthy, read_services, swap
 from tests.support import free_port, wait_until
 from tests.support.deployment import Addresses, Deployment
 from tests.support.process import clean_env
@@ -58,7 +58,7 @@ def test_places_can_replace_the_default_fields(tmp_path, monkeypatch):
 def test_compose_commands_turn_the_generated_stream_into_clusters(services, tmp_path):
     kernels = tmp_path / "kernels"
     image_env = {"NUMBA_CACHE_DIR": kernels}
-    subprocess.check_call([sys.executable, ROOT / "deploy" / "compile_kernels.py"], env=clean_env(image_env))
+    subprocess.check_call([sys.executable, "-m", "d3cas.warm_up"], env=clean_env(image_env))
     shipped = set(kernels.rglob("*.nbc"))
     kafka = ComposeKafka(tmp_path / "kafka", services["kafka"])
     redis = ComposeRedis(tmp_path / "redis", services["redis"])
@@ -93,4 +93,4 @@ def test_compose_commands_turn_the_generated_stream_into_clusters(services, tmp_
     assert not is_healthy(services["kafka"], kafka.swaps)
     assert not is_healthy(services["redis"], redis.swaps)
     assert shipped
-    assert set(kernels.rglob("*.nbc")) == shipped, "deploy/compile_kernels.py misses a kernel"
+    assert set(kernels.rglob("*.nbc")) == shipped, "d3cas.warm_up misses a kernel"
