@@ -106,7 +106,8 @@ class LocalEngine:
         for start in range(0, len(points), step):
             if self._summariser.rows >= step:
                 self._master.merge(self._summariser.flush())
-            self._summariser.add(points[start : start + step], times[start : start + step])
+            part, weights = slice(start, start + step), post.batch.weights
+            self._summariser.add(points[part], times[part], None if weights is None else weights[part])
 
     def _cluster(self) -> None:
         self._advance()

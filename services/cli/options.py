@@ -54,7 +54,9 @@ def _flag(group: type[Settings], name: str) -> inspect.Parameter:
         metavar=None if is_switch else _placeholder(field),
         show_default=False,
     )
-    annotation = Annotated[bool | None, option] if is_switch else Annotated[str | None, option]
+    annotation: Any = Annotated[bool | None, option] if is_switch else Annotated[str | None, option]
+    if name == "where":  # the one flag that may be repeated
+        annotation = Annotated[list[str] | None, option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 

@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, SecretStr, ValidationError
 
+from .conditions import Condition, parse_conditions
+
 _SECONDS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
@@ -65,6 +67,7 @@ def is_loopback(host: str) -> bool:
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 HalfLife = Annotated[float | Literal["auto", "never"], BeforeValidator(_parse_half_life)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_parse_names)]
+Conditions = Annotated[tuple[Condition, ...], BeforeValidator(parse_conditions)]
 KafkaName = Annotated[str, AfterValidator(_check_kafka_name)]
 KafkaServers = Annotated[str, AfterValidator(_check_servers)]
 Token = Annotated[SecretStr, AfterValidator(_check_token)]

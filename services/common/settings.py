@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from d3cas.errors import InputError
 
 from .setting_types import (
+    Conditions,
     Duration,
     HalfLife,
     KafkaName,
@@ -65,9 +66,9 @@ class Settings(BaseSettings):
 class RecordSettings(Settings):
     """Which parts of a record are its features and its time."""
 
-    fields: Names | None = Field(None, description="The fields that are features, such as x,y.")
+    fields: Names | None = Field(None, description="The features, such as x,y or position.x or embedding.")
     dimensions: int | None = Field(
-        None, gt=0, description="How many numbers a point has, if they have no names."
+        None, gt=0, description="How many numbers a point has, for arrays or a vector field."
     )
     lat: str | None = Field(None, description="The field that holds the latitude, in degrees.")
     lon: str | None = Field(None, description="The field that holds the longitude, in degrees.")
@@ -80,6 +81,10 @@ class RecordSettings(Settings):
     metric: Literal["euclidean", "cosine", "geo"] | None = Field(
         None, description="The distance. Default: geo with --lat and --lon, else euclidean."
     )
+    where: Conditions | None = Field(
+        None, description="Use only records such as kind=quake, 'kind!=a|b' or 'mag>=2'. Repeatable."
+    )
+    weight: str | None = Field(None, description="The field that says how many points a record counts as.")
 
     @model_validator(mode="after")
     def _check_features(self) -> Self:
@@ -90,7 +95,7 @@ class RecordSettings(Settings):
         names = self.features
         if names and len(set(names)) < len(names):
             raise ValueError(f"a feature is named twice in {','.join(names)}")
-        if names and self.dimensions not in (None, len(names)):
+        if names and self.dimensions is not None and self.dimensions < len(names):
             raise ValueError(f"--dimensions is {self.dimensions}, but {len(names)} fields are named")
         return self
 
@@ -107,7 +112,7 @@ class RecordSettings(Settings):
 
         from .decoding import Layout
 
-        dimensions = len(self.features) if self.features else self.dimensions
+        dimensions = self.dimensions or (len(self.features) if self.features else None)
         if dimensions is None:
             raise InputError(
                 "say which fields are the features: --fields x,y (D3CAS_FIELDS), --lat and --lon for places, "
@@ -117,7 +122,8 @@ class RecordSettings(Settings):
             raise InputError(f"points may have up to {MAX_DIMENSIONS} dimensions, not {dimensions}")
         if self.distance == "geo" and dimensions != 2:
             raise InputError(f"the geo metric takes a latitude and a longitude, not {dimensions} features")
-        return Layout(self.features, dimensions, self.time, self.distance, date_order=self.date_order)
+        layout = Layout(self.features, dimensions, self.time, self.distance, date_order=self.date_order)
+        return replace(layout, where=self.where or (), weight=self.weight)
 
 
 class ModelSettings(RecordSettings):

@@ -96,7 +96,7 @@ class Intake:
             self._rejected += rejection.points
         times = _kafka_times(messages)[batch.source] if batch.times is None else batch.times
         if len(times):
-            self.summariser.add(batch.points, times)
+            self.summariser.add(batch.points, times, batch.weights)
             self._sampler.add(batch, times, lambda index: messages[index].key())
             self.assigner.add(messages, batch)
         counts = {}

@@ -34,6 +34,7 @@ class Batch:
     rejected: list[Rejection]
     place: Ints | None = None  # (n,) in its message; None while no row has been taken out
     read_named: ReadNamed | None = None
+    weights: Floats | None = None  # (n,); None if each row counts as one point
 
     @classmethod
     def empty(cls, layout: Layout, rejected: Sequence[Rejection] = ()) -> "Batch":

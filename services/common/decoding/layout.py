@@ -5,6 +5,7 @@ from typing import Literal
 
 from d3cas.parameters import Metric
 
+from ..conditions import Condition
 from ..times import DateOrder
 
 
@@ -21,6 +22,13 @@ class Layout:
     date_order: DateOrder | None = None
     id: str | None = None
     keep: tuple[str, ...] = ()
+    where: tuple[Condition, ...] = ()
+    weight: str | None = None
+
+    @property
+    def has_vector(self) -> bool:
+        """Whether a field holds a list of numbers. A point is all the fields' numbers, in their order."""
+        return self.fields is not None and len(self.fields) < self.dimensions
 
     @property
     def carried(self) -> tuple[str, ...]:
