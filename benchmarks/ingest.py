@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,27 +15,40 @@ from d3cas.arrays import Floats
 
 from .generated import blobs
 
-BUDGET, BATCH, CLUSTERS, REPEATS = 2_000, 10_000, 20, 3
-STREAMS = [(2, 3_000_000)]  # dimensions, points
+BUDGET, BATCH, REPEATS = 2_000, 10_000, 3
+STREAMS = [  # dimensions, points, clusters, share of noise
+    (2, 3_000_000, 20, 0.0),
+    (2, 3_000_000, 20, 0.2),
+    (16, 1_000_000, 20, 0.0),
+    (16, 1_000_000, 20, 0.2),
+    (128, 300_000, 20, 0.0),
+    (128, 300_000, 20, 0.2),
+    (128, 300_000, 1, 0.0),
+    (384, 150_000, 20, 0.0),
+]
+SCORED = 20_000
 
 
-def run(seed: int = 0) -> list[dict[str, Any]]:
+def run(seed: int = 1) -> list[dict[str, Any]]:
     rows = []
-    for dimensions, count in STREAMS:
-        points, truth = blobs(np.random.default_rng(seed), count, dimensions, CLUSTERS)
+    for dimensions, count, clusters, noise in STREAMS:
+        points, truth = blobs(np.random.default_rng(seed), count, dimensions, clusters, noise)
         with threadpool_limits(1):
-            ours, our_rate = best_rate(lambda: D3CAS(max_micro_clusters=BUDGET), points)
-            peer, peer_rate = best_rate(lambda: Betula(CLUSTERS, max_leaves=BUDGET), points)
+            ours, our_rate = best_rate(partial(D3CAS, max_micro_clusters=BUDGET), points)
+            peer, peer_rate = best_rate(partial(Betula, clusters, max_leaves=BUDGET), points)
         peer.partial_fit()  # clusters its leaves
+        scores = [
+            adjusted_rand_score(truth[:SCORED], model.predict(points[:SCORED])) for model in (ours, peer)
+        ]
         rows.append(
             {
                 "dimensions": dimensions,
-                "points": count,
-                "d3cas points/s": round(our_rate),
-                "betula points/s": round(peer_rate),
+                "stream": f"{count:,} points, k = {clusters}, {noise:.0%} noise",
+                "d3cas points/s": int(round(our_rate, -3)),
+                "betula points/s": int(round(peer_rate, -3)),
                 "ratio": our_rate / peer_rate,
-                "d3cas ARI": adjusted_rand_score(truth[:20_000], ours.predict(points[:20_000])),
-                "betula ARI (given k)": adjusted_rand_score(truth[:20_000], peer.predict(points[:20_000])),
+                "d3cas ARI": scores[0] if clusters > 1 else None,
+                "betula ARI, given k": scores[1] if clusters > 1 else None,
             }
         )
     return rows

@@ -21,7 +21,9 @@ def check_dimensions(dimensions: int, metric: str) -> None:
 def row_faults(points: Points, metric: str) -> dict[int, str]:
     """The rows of `points` that cannot be used, each with the reason."""
     faults: dict[int, str] = {}
-    if points.size == 0:
+    # One pass settles the usual case; a NaN fails the comparison.
+    in_range = float(np.einsum("ij,ij->", points, points)) <= MAX_MAGNITUDE**2
+    if in_range and metric == "euclidean":
         return faults
 
     def reject(rows: ArrayLike, reason: str) -> None:
@@ -32,8 +34,7 @@ def row_faults(points: Points, metric: str) -> dict[int, str]:
         reject((points[:, 1] < -180) | (points[:, 1] > 360), "longitude is outside -180 to 360")
     if metric == "cosine":
         reject(~points.any(axis=1), "a zero vector has no direction for the cosine metric")
-    # One pass settles the usual case; a NaN fails the comparison.
-    if not float(np.einsum("ij,ij->", points, points)) <= MAX_MAGNITUDE**2:
+    if not in_range:
         largest = np.abs(points).max(axis=1).astype(np.float64)
         reject(largest > MAX_MAGNITUDE, f"a value is larger than {MAX_MAGNITUDE:g}")
         reject(np.isinf(largest), "a value is infinite (inf)")

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,18 @@ from .summariser import Summariser
 
 _MAX_ROWS = 50_000  # summary rows that may pile up between reads
 _MAX_EVENTS = 10_000  # and events between reports
+_SMALL_BATCH, _HELD_VALUES = 4_096, 32_768  # in values
+
+
+class _Held(NamedTuple):
+    points: Floats
+    times: Floats
+    weights: Floats
+
+    @classmethod
+    def empty(cls, dimensions: int) -> "_Held":
+        rows = (_HELD_VALUES + _SMALL_BATCH) // dimensions + 2
+        return cls(np.empty((rows, dimensions)), np.empty(rows), np.empty(rows))
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,7 @@ class Engine:
     def __init__(self, parameters: Parameters, dimensions: int, fields: Sequence[str] | None = None) -> None:
         self._model = Model(parameters, dimensions, fields)
         self._summariser = Summariser(parameters, dimensions)
+        self._held, self._held_rows = _Held.empty(dimensions), 0
         self._clock = StreamClock()
         self._stamped: bool | None = None  # whether the stream brings its own times; None until it starts
         self._up_to_date, self._unreported = True, False
@@ -52,15 +66,33 @@ class Engine:
     def add(self, points: Points, times: Floats | None, weights: Floats | None) -> None:
         if len(points) == 0:
             return
-        times = self._times(times)
+        times, self._up_to_date = self._times(times), False
+        if points.size >= _SMALL_BATCH:
+            self._release()
+            self._summarise(points, times, weights)
+            return
+        # Each call of the kernels has a fixed cost, so small batches wait to share it.
+        held, rows = self._held, slice(self._held_rows, self._held_rows + len(points))
+        held.points[rows], held.times[rows] = points, times
+        held.weights[rows] = 1.0 if weights is None else weights
+        self._held_rows = rows.stop
+        if rows.stop * points.shape[1] >= _HELD_VALUES:
+            self._release()
+
+    def _release(self) -> None:
+        if count := self._held_rows:
+            self._held_rows = 0
+            self._summarise(*(column[:count] for column in self._held))
+
+    def _summarise(self, points: Points, times: Floats, weights: Floats | None) -> None:
         self._clock.observe(np.broadcast_to(times, len(points)), self._summariser.guide.half_life_or_default)
         self._summariser.add(points, times, weights)
-        self._up_to_date = False
         if self._summariser.rows > max(_MAX_ROWS, 2 * self.parameters.budget(self._model.dimensions)):
             self.model()
 
     def model(self) -> Model:
         """The model, with every point so far merged into it."""
+        self._release()
         self._model.merge(self._summariser.flush())
         self._model.advance(self._clock.time)
         self._summariser.follow(self._model.guide)
@@ -79,9 +111,11 @@ class Engine:
     def _times(self, times: Floats | None) -> Floats:
         if self._stamped is None:
             self._stamped = times is not None
+        if times is None and not self._stamped:
+            return np.array([time.time()])
         if times is None:
-            known = self._clock.time if self._clock.time > -math.inf else self._clock.recent.max(initial=0)
-            return np.array([known if self._stamped else time.time()])
+            self._release()
+            return np.array([self._clock.time if self._clock.time > -math.inf else self._clock.recent.max()])
         if not self._stamped and self.parameters.half_life is not None:
             raise InputError("earlier batches had no timestamps and were timed on arrival; give all or none")
         return times
@@ -99,5 +133,6 @@ class Engine:
         self._model = Model.restore(parameters, state.model, fields)
         self._summariser = Summariser(parameters, state.model.dimensions)
         self._summariser.follow(self._model.guide)
+        self._held, self._held_rows = _Held.empty(state.model.dimensions), 0
         self._clock, self._stamped = state.clock, state.stamped
         self._up_to_date, self._unreported = state.up_to_date, state.unreported

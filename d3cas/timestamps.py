@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Floats
+from .checks import MAX_MAGNITUDE
 from .errors import InputError
 
 _SECOND = np.timedelta64(1, "s")
@@ -31,8 +32,8 @@ def timestamp_seconds(timestamps: Any, count: int) -> Floats:
         seconds = np.asarray(stamps / _SECOND if stamps.dtype.kind == "m" else stamps, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"timestamps must be seconds, datetimes or timedeltas: {error}") from error
-    if not np.isfinite(seconds).all():
-        raise InputError(f"the timestamp of row {np.argmin(np.isfinite(seconds))} is missing or infinite")
+    if not (usable := np.abs(seconds) < MAX_MAGNITUDE).all():
+        raise InputError(f"the timestamp of row {np.argmin(usable)} is missing, infinite or far too large")
     return seconds
 
 
