@@ -14,7 +14,7 @@ from ..common.store import StoreUnavailableError
 from .cache import SnapshotCache
 from .guard import Guard
 from .health import add_health
-from .inlet import Inlet, InletUnavailableError
+from .inlet import InDoubtError, Inlet, InletUnavailableError
 from .posts import add_posts
 from .reads import add_reads
 from .schemas import Problem
@@ -47,7 +47,7 @@ def create_app(cache: SnapshotCache, inlet: Inlet, layout: Layout, access: Acces
             allow_origins=access.origins,
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
-            expose_headers=["etag", "retry-after", "d3cas-stale", "d3cas-age"],
+            expose_headers=["etag", "retry-after", "d3cas-stale", "d3cas-age", "d3cas-stored"],
         )
     add_reads(app, cache)
     add_posts(app, cache, inlet, layout)
@@ -65,4 +65,5 @@ async def _refuse(_: Request, error: Exception) -> JSONResponse:
 
 
 async def _defer(_: Request, error: Exception) -> JSONResponse:
-    return JSONResponse({"detail": str(error)}, 503, {"retry-after": "2"})
+    stored = "unknown" if isinstance(error, InDoubtError) else "none"
+    return JSONResponse({"detail": str(error)}, 503, {"retry-after": "2", "d3cas-stored": stored})

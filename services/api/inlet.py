@@ -12,6 +12,10 @@ class InletUnavailableError(D3CASError):
     """Points cannot be stored now; the same request may work later."""
 
 
+class InDoubtError(InletUnavailableError):
+    """Some of the points may have been stored, so a retry could count them twice."""
+
+
 class Inlet(Protocol):
     @property
     def missing(self) -> str | None:

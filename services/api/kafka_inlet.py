@@ -14,7 +14,7 @@ from ..common.decoding import Batch, Layout, encode_packed, encode_rejected
 from ..common.kafka import MAX_MESSAGE_BYTES, POLL_SECONDS, ensure_topics, make_producer
 from ..common.lifecycle import wait_for
 from ..common.settings import KafkaSettings
-from .inlet import InletUnavailableError, pending
+from .inlet import InDoubtError, InletUnavailableError, pending
 
 log = logging.getLogger(__name__)
 
@@ -85,4 +85,4 @@ class KafkaInlet:
 
 
 def _unacknowledged(cause: str) -> InletUnavailableError:
-    return InletUnavailableError(f"Kafka did not acknowledge every point, though it may hold some: {cause}")
+    return InDoubtError(f"Kafka did not acknowledge every point, though it may hold some: {cause}")
