@@ -29,11 +29,11 @@ def topics(settings: TopicsSettings) -> None:
     Example:
       d3cas topics --name team.clusters --topics sensors
     """
-    needs = _needs(settings)
+    needs = kafka_needs(settings)
     print(json.dumps(needs, indent=2) if settings.format == "json" else _as_text(needs))
 
 
-def _needs(settings: GroupSettings) -> dict[str, Any]:
+def kafka_needs(settings: GroupSettings) -> dict[str, Any]:
     from ..common.kafka import topic_plan
 
     kinds = [kind for kind in get_args(Topic) if settings.assignments or kind not in _ONLY_FOR_ASSIGNMENTS]

@@ -33,11 +33,11 @@ _WRITE = _IF_CURRENT + "redis.call('HSET', KEYS[2], 'writes', ARGV[2] + 1, unpac
 class RedisStore(Store):
     def __init__(self, settings: RedisSettings, lease_seconds: float = LEASE_SECONDS) -> None:
         self._redis = make_redis(settings)
-        self._keys = (f"{settings.name}:lease", f"{settings.name}:model")
+        self.keys = (f"{settings.name}:lease", f"{settings.name}:model")
         self._lease_ms = int(lease_seconds * 1000)
         self._token = ""
         self._writes = 0
-        self.name = f"the Redis key {self._keys[1]}"
+        self.name = f"the Redis key {self.keys[1]}"
         self._ended = threading.Event()
 
     @property
@@ -54,9 +54,9 @@ class RedisStore(Store):
     def acquire(self) -> bool:
         token = uuid.uuid4().hex  # new each time, so that a write delayed from an earlier term is refused
         with self._reaching():
-            if not self._redis.set(self._keys[0], token, nx=True, px=self._lease_ms):
+            if not self._redis.set(self.keys[0], token, nx=True, px=self._lease_ms):
                 return False
-            self._writes = int(cast(bytes | None, self._redis.hget(self._keys[1], "writes")) or 0)
+            self._writes = int(cast(bytes | None, self._redis.hget(self.keys[1], "writes")) or 0)
         self._token, self._ended = token, threading.Event()
         threading.Thread(target=self._renew, args=(token, self._ended), name="lease", daemon=True).start()
         return True
@@ -68,7 +68,7 @@ class RedisStore(Store):
 
     def has_writer(self) -> bool:
         with self._reaching():
-            return bool(self._redis.exists(self._keys[0]))
+            return bool(self._redis.exists(self.keys[0]))
 
     def write(self, parts: Mapping[Part, bytes]) -> None:
         if not self._as_holder(_WRITE, self._token, str(self._writes), *chain.from_iterable(parts.items())):
@@ -82,12 +82,12 @@ class RedisStore(Store):
 
     def read_all(self) -> dict[Part, bytes]:
         with self._reaching():
-            values = cast(list[bytes | None], self._redis.hmget(self._keys[1], list(PARTS)))
+            values = cast(list[bytes | None], self._redis.hmget(self.keys[1], list(PARTS)))
         return {part: data for part, data in zip(PARTS, values, strict=True) if data is not None}
 
     def read(self, part: Part) -> bytes | None:
         with self._reaching():
-            return cast(bytes | None, self._redis.hget(self._keys[1], part))
+            return cast(bytes | None, self._redis.hget(self.keys[1], part))
 
     def close(self) -> None:
         self._redis.close()
@@ -114,7 +114,7 @@ class RedisStore(Store):
 
     def _as_holder(self, script: str, token: str, *arguments: str | bytes) -> bool:
         with self._reaching():
-            return bool(self._redis.eval(script, len(self._keys), *self._keys, token, *arguments))
+            return bool(self._redis.eval(script, len(self.keys), *self.keys, token, *arguments))
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
