@@ -1,12 +1,13 @@
 """The worker and the master of `d3cas up`: a summariser and a model, joined by a call on one thread."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -23,11 +24,15 @@ from ..common.settings import EngineSettings
 from ..common.store import Store, StoreUnavailableError
 from ..offline_master import Master
 
+if TYPE_CHECKING:
+    from .following import Follower
+
 log = logging.getLogger(__name__)
 
 _MAX_WAITING_BYTES = 256 << 20
 _SLICE_NUMBERS = 1_000_000  # bounds a summary, however large a request is
 _WAKE_SECONDS = 0.1
+_READ_SECONDS = 0.02  # a request waits for a read to end
 
 
 class _Post(NamedTuple):
@@ -40,8 +45,15 @@ class _Post(NamedTuple):
 class LocalEngine:
     """An inlet whose requests wait for the commit that holds them. All that are waiting share one."""
 
-    def __init__(self, settings: EngineSettings, store: Store, on_commit: Callable[[], object]) -> None:
-        self.missing: str | None = None
+    def __init__(
+        self,
+        settings: EngineSettings,
+        store: Store,
+        on_commit: Callable[[], object],
+        follower: "Follower | None" = None,
+    ) -> None:
+        self._unwritable: str | None = None
+        self._follower = follower
         self._settings, self._store, self._on_commit = settings, store, on_commit
         self._layout = settings.layout()
         self._summariser = Summariser(settings.parameters(), self._layout.dimensions)
@@ -50,7 +62,13 @@ class LocalEngine:
         self._closed = False
         self._load()
 
+    @property
+    def missing(self) -> str | None:
+        return self._unwritable or (self._follower.missing if self._follower else None)
+
     def submit(self, batch: Batch) -> list[Future[None]]:
+        if self._follower and (missing := self._follower.missing):  # the clock stands still meanwhile
+            raise InletUnavailableError(f"waiting for {missing}; none of these points was stored")
         times = np.full(len(batch.points), time.time()) if batch.times is None else batch.times
         sampler = Sampler(self._layout)
         sampler.add(batch, times)
@@ -68,7 +86,7 @@ class LocalEngine:
         due = time.monotonic()
         try:
             while not stop.is_set():
-                if posts := self._take(min(due - time.monotonic(), _WAKE_SECONDS)):
+                if posts := self._await_input(min(due - time.monotonic(), _WAKE_SECONDS)):
                     self._store_posts(posts)
                 if (started := time.monotonic()) >= due:
                     self._cluster()
@@ -77,6 +95,12 @@ class LocalEngine:
         finally:
             self._closed = True
             _refuse(posts + self._take(0), "d3cas is stopping")
+
+    def _await_input(self, timeout: float) -> list[_Post]:
+        if self._follower is None:
+            return self._take(timeout)
+        self._follower.read(_READ_SECONDS)
+        return self._take(0)
 
     def _take(self, timeout: float) -> list[_Post]:
         with self._arrived:
@@ -90,7 +114,7 @@ class LocalEngine:
             self._summarise(post)
         rejected = sum(len(post.batch.rejected) for post in posts)
         self._master.merge(self._summariser.flush(), rejected, Records.join([post.records for post in posts]))
-        self._master.bookmarks = {"clock": wire.encode(self._clock)}
+        self._master.bookmarks = {**self._master.bookmarks, "clock": wire.encode(self._clock)}
         self._advance()
         if self._commit():
             for post in posts:
@@ -110,25 +134,33 @@ class LocalEngine:
             self._summariser.add(points[part], times[part], None if weights is None else weights[part])
 
     def _cluster(self) -> None:
-        self._advance()
-        self._master.cluster()
-        if self.missing:  # write even with nothing new, to learn whether the folder has recovered
+        caught_up, model = self._advance(), self._master.model
+        # Until a backlog's clock has started, there is no time to fade its rows to.
+        if caught_up or model.now > -math.inf or model.guide.half_life is None:
+            self._master.cluster()
+        if self._unwritable:  # write even with nothing new, to learn whether the folder has recovered
             self._master.merge(None)
         self._commit()
 
-    def _advance(self) -> None:
-        if self._master.model.points_seen:
-            self._master.advance(self._clock.time if self._settings.time else time.time())
+    def _advance(self) -> bool:
+        """Move the clock, and say whether all the input is merged. A backlog holds the clock back."""
+        caught_up = self._follower is None or self._follower.advance()
+        if caught_up and self._master.model.points_seen:
+            if self._settings.time:
+                self._master.advance(self._clock.time)
+            elif self._follower is None:
+                self._master.advance(time.time())
+        return caught_up
 
     def _commit(self) -> bool:
         try:
-            if self._master.commit():
-                self.missing = None
+            if self._master.commit(lag=self._follower.lag if self._follower else 0):
+                self._unwritable = None
                 self._on_commit()
         except StoreUnavailableError as error:
-            if not self.missing:
+            if not self._unwritable:
                 log.error("%s", error)
-            self.missing = f"the state folder: {error}"
+            self._unwritable = f"the state folder: {error}"
             self._load()  # refused points must leave no trace, or a retry would count them twice
             return False
         return True
@@ -137,6 +169,8 @@ class LocalEngine:
         self._master = Master(self._settings, self._store)
         saved = self._master.bookmarks.get("clock")
         self._clock = StreamClock() if saved is None else wire.decode(saved, StreamClock)
+        if self._follower:
+            self._follower.resume(self._master)
 
 
 def _refuse(posts: list[_Post], why: str) -> None:

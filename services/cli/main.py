@@ -8,6 +8,7 @@ import typer
 
 from d3cas.errors import D3CASError, InputError
 
+from .check import check
 from .cluster import cluster
 from .generate import generate
 from .operate import export, import_, reset, restore, status
@@ -31,6 +32,7 @@ _EXAMPLES: dict[Command, list[str]] = {
         "d3cas up --fields x,y",
         """curl localhost:8000/v1/points -d '[{"x": 1.5, "y": 2}]'""",
         "curl localhost:8000/v1/clusters",
+        "d3cas up --fields x,y --kafka localhost:9092 --topics sensors",
     ],
     cluster: ["d3cas cluster points.csv --fields x,y > labelled.csv"],
     produce: ["d3cas produce points.csv --api http://localhost:8000 --rate 200"],
@@ -38,6 +40,7 @@ _EXAMPLES: dict[Command, list[str]] = {
     worker: ["d3cas worker --kafka localhost:9092 --topics sensors --fields x,y"],
     master: ["d3cas master --kafka localhost:9092 --redis redis://localhost --topics sensors --fields x,y"],
     api: ["d3cas api --kafka localhost:9092 --redis redis://localhost --fields x,y"],
+    check: [],
     topics: [],
     status: [],
     export: [],

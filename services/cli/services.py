@@ -3,7 +3,10 @@
 import threading
 from functools import partial
 
+import typer
 from pydantic import Field
+
+from d3cas.errors import InputError
 
 from ..common.lifecycle import configure_logging, stop_on_signals
 from ..common.setting_types import HalfLife
@@ -17,6 +20,7 @@ from ..common.settings import (
 )
 from .generate import StreamSettings, live_points
 from .options import with_settings
+from .up_settings import NOT_FOR_FOLLOWING, FollowSettings
 
 
 class DemoSettings(StreamSettings, UpSettings):
@@ -40,9 +44,14 @@ def demo(settings: DemoSettings) -> None:
     run(settings, partial(live_points, settings), stop)
 
 
-@with_settings(UpSettings)
-def up(settings: UpSettings) -> None:
-    """Run worker, master and API in one process, with no broker."""
+@with_settings(FollowSettings, hide=NOT_FOR_FOLLOWING)
+def up(settings: FollowSettings, context: typer.Context) -> None:
+    """Run worker, master and API in one process.
+
+    It needs no broker. With --topics it also follows topics that you have, and writes nothing to Kafka.
+    """
+    if context.params["kafka"] and not settings.follows:  # the variable may be meant for other commands
+        raise InputError("say which topics to follow, with --topics or --topic-pattern")
     stop = _begin(settings)
     from .up import run
 

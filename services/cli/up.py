@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from typing import NamedTuple
 
@@ -14,7 +14,9 @@ from ..api.server import address, listen, serve
 from ..common.access import Access
 from ..common.file_store import FileStore
 from ..common.settings import UpSettings
+from .following import Follower
 from .local_engine import LocalEngine
+from .up_settings import FollowSettings
 
 
 class Running(NamedTuple):
@@ -38,8 +40,11 @@ def run(
             )
         stack.callback(store.release)
         cache = SnapshotCache(store, layout)
+        follower = None
+        if isinstance(settings, FollowSettings) and settings.follows:
+            follower = stack.enter_context(closing(Follower(settings)))
         # The cache is refreshed before a POST is answered, so the next request sees its count.
-        engine = LocalEngine(settings, store, on_commit=cache.refresh)
+        engine = LocalEngine(settings, store, cache.refresh, follower)
         cache.refresh()
         running = Running(engine, cache, address(listener))
         tasks = [partial(extra, running) for extra in extras]

@@ -15,6 +15,7 @@ MAY_IMPORT = {
     "online_worker": {"common"},
     "offline_master": {"common"},
     "api": {"common"},
+    "client": {"common"},
     "cli": {"common", "online_worker", "offline_master", "api"},
 }
 

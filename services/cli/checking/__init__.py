@@ -1,0 +1,1 @@
+"""What `d3cas check` looks at. Nothing here writes, or joins a group."""

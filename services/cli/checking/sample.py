@@ -1,0 +1,88 @@
+"""The newest messages of the input, and what a worker would make of them."""
+
+import time
+from collections import Counter
+from contextlib import closing
+from datetime import UTC, datetime
+
+from confluent_kafka import KafkaError, Message, TopicPartition
+
+from ...common import kafka, wire
+from ...common.decoding.messages import MessageReader
+from ..check import CheckSettings
+from ..onlooker import make_onlooker, partition_of, topic_fault
+from .findings import Findings
+
+_PATIENCE_SECONDS = 15
+_MAX_BYTES = 64 << 20
+_SHOWN = 5
+_LAST_DATE = 253_402_300_799  # the year 9999
+
+
+def take_sample(
+    settings: CheckSettings, held: dict[wire.Partition, range], findings: Findings
+) -> list[Message]:
+    """An empty partition is read too, as that is the test of the right to read it."""
+    share = -(-settings.sample // max(1, sum(map(bool, held.values()))))
+    unread, messages, size = set(held), [], 0
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    with closing(make_onlooker(settings)) as consumer:
+        # One offset more, since a transaction ends in a marker that is no message.
+        consumer.assign(
+            [TopicPartition(*one, max(at.start, at.stop - share - 1)) for one, at in held.items()]
+        )
+        while unread and size < _MAX_BYTES and time.monotonic() < deadline:
+            if (message := consumer.poll(kafka.POLL_SECONDS)) is None:
+                continue
+            partition, error = partition_of(message), message.error()
+            if partition not in unread:
+                continue
+            if error is None and (message.offset() or 0) < held[partition].stop:
+                messages.append(message)
+                size += len(message.value() or b"")
+            elif error is None or error.code() in (KafkaError._PARTITION_EOF, KafkaError._AUTO_OFFSET_RESET):
+                unread.remove(partition)
+            elif error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                findings.problem(f"missing: {topic_fault(partition.topic, error)}")
+                unread = {other for other in unread if other.topic != partition.topic}
+    if unread and size < _MAX_BYTES:
+        findings.problem(f"{len(unread)} partitions could not be read within {_PATIENCE_SECONDS} s")
+    return messages[-settings.sample :]
+
+
+def show_decoded(settings: CheckSettings, messages: list[Message], findings: Findings) -> bool:
+    """Says whether any point would be read."""
+    accepted = passed_over = 0
+    examples: list[str] = []
+    reasons: Counter[str] = Counter()
+    first: dict[str, Message] = {}
+    for portion, batch in MessageReader(settings.layout(), settings).read(messages):
+        accepted, passed_over = accepted + len(batch.points), passed_over + batch.passed_over
+        for row, point in enumerate(batch.points[: _SHOWN - len(examples)]):
+            numbers = ", ".join(f"{value:.8g}" for value in point[:8]) + ", ..." * (len(point) > 8)
+            examples.append(
+                f"[{numbers}]" + ("" if batch.times is None else f" at {_date(batch.times[row])}")
+            )
+        for rejection in batch.rejected:
+            reasons[rejection.reason] += rejection.points
+            first.setdefault(rejection.reason, portion[rejection.index])
+    say = findings.ok if accepted else findings.problem if reasons else findings.note
+    say(f"of {len(messages):,} sampled messages, {accepted:,} points would be read")
+    for example in examples:
+        findings.detail(example)
+    if passed_over:
+        findings.note(f"{passed_over:,} would be passed over, as tombstones or by --where")
+    if reasons:
+        findings.note(f"{reasons.total():,} would be rejected")
+    for reason, count in reasons.most_common(_SHOWN):
+        topic, number = partition_of(first[reason])
+        findings.detail(
+            f"{count:,}, such as offset {first[reason].offset()} of {topic} [{number}]: {reason[:300]}"
+        )
+    return accepted > 0
+
+
+def _date(seconds: float) -> str:
+    if not 0 <= seconds <= _LAST_DATE:
+        return f"{seconds:g} s"
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")

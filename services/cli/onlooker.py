@@ -1,0 +1,55 @@
+"""Reading Kafka without leaving a trace in it."""
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message
+from confluent_kafka.admin import AdminClient
+
+from ..common import kafka, wire
+from ..common.settings import KafkaSettings
+
+
+def make_onlooker(settings: KafkaSettings) -> Consumer:
+    """A consumer for `assign` with explicit offsets.
+
+    The client insists on a group's name, but never joins it. Without rights on that group it reports
+    GROUP_AUTHORIZATION_FAILED, and reads all the same.
+    """
+    config = {"enable.partition.eof": True, "auto.offset.reset": "error"}
+    return kafka.make_consumer(settings, f"{settings.name}.onlooker", config | _quiet(settings))
+
+
+def make_admin(settings: KafkaSettings) -> AdminClient:
+    return AdminClient(kafka.client_config(settings) | _quiet(settings))
+
+
+def partition_of(message: Message) -> wire.Partition:
+    return wire.Partition(message.topic() or "", message.partition() or 0)
+
+
+def why_unreadable(settings: KafkaSettings) -> str:
+    """What is missing, once Kafka has not told where the input ends."""
+    if missing := kafka.ensure_topics(settings):  # with no topic to ensure, it only connects
+        return missing
+    admin = make_admin(settings)
+    for name in settings.topics or ():
+        try:
+            error = admin.list_topics(name, timeout=kafka.REQUEST_SECONDS).topics[name].error
+        except KafkaException as failure:
+            error = failure.args[0]
+        if error is not None:
+            return topic_fault(name, error)
+    if settings.topic_pattern:
+        return f"a topic that matches {settings.topic_pattern} and that this user may read"
+    return f"the offsets of {', '.join(settings.input_topics)}"
+
+
+def topic_fault(name: str, error: KafkaError) -> str:
+    if error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+        return f"the topic {name}, which does not exist"
+    if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+        return f"the topic {name}, which this user is not authorised to read"
+    return f"the topic {name} ({error.str()})"
+
+
+def _quiet(settings: KafkaSettings) -> dict[str, int]:
+    """The caller says what is missing; the client would say it again for every attempt."""
+    return {} if settings.log_level == "debug" else {"log_level": 2}

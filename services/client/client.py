@@ -1,0 +1,118 @@
+"""Send points, and read clusters, predictions and events."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from d3cas.results import Event
+
+from ..common.kafka import MAX_MESSAGE_BYTES
+from ..common.settings import KafkaSettings
+from .answers import Clusters, Prediction, Reason, Receipt
+from .errors import RequestError, SendError
+from .over_http import Api
+from .over_kafka import KafkaSender
+from .packing import Part, as_table, parts
+
+_BODY_BYTES = 4 << 20  # well under each of the API's limits, whatever the columns' types
+_PART_ROWS = 250_000
+_ARROW = {"content-type": "application/vnd.apache.arrow.stream"}
+
+
+class _Events(msgspec.Struct):
+    events: list[Event]
+
+
+class _Labels(msgspec.Struct):
+    labels: list[int | None]
+    scores: list[float | None]
+    version: int
+    rejected: int
+    reasons: list[Reason]
+
+
+class Client:
+    """A client of `d3cas up` or `d3cas api`.
+
+    With `kafka`, `send` goes straight to the points topic; `settings` are then the services' own, such as
+    `name` or `kafka_username`. `timeout` bounds, in seconds, each request and the waits to repeat it.
+    """
+
+    def __init__(
+        self,
+        url: str = "http://127.0.0.1:8000",
+        *,
+        token: str | None = None,
+        kafka: str | None = None,
+        timeout: float = 60,
+        **settings: Any,
+    ) -> None:
+        if unknown := settings.keys() - (KafkaSettings.model_fields.keys() if kafka else set()):
+            raise TypeError(f"{', '.join(sorted(unknown))}: only Kafka's settings are taken, beside kafka=")
+        self._kafka = KafkaSender(KafkaSettings.load(kafka=kafka, **settings), timeout) if kafka else None
+        token = token or os.environ.get("D3CAS_API_TOKEN") or os.environ.get("D3CAS_READ_TOKEN")
+        self._api = Api(url, token, timeout)
+
+    def send(self, points: object) -> Receipt:
+        """Add a DataFrame's rows, or an array's, to the stream. They are durable once it returns.
+
+        Raises SendError, which says how far it got.
+        """
+        table = as_table(points)
+        if self._kafka:
+            self._kafka.send(parts(table, MAX_MESSAGE_BYTES, _PART_ROWS))
+            return Receipt(len(table), 0, [])
+        accepted, rejected, reasons = 0, 0, list[Reason]()
+        for part in parts(table, _BODY_BYTES, _PART_ROWS):
+            try:
+                one = self._api.ask(
+                    Receipt, "POST", "v1/points", writes=True, content=part.data, headers=_ARROW
+                )
+            except RequestError as error:
+                raise SendError(str(error), part.start, part.rows * error.in_doubt) from error
+            accepted, rejected = accepted + one.accepted, rejected + one.rejected
+            reasons += _in_whole(one.reasons, part)
+        return Receipt(accepted, rejected, reasons)
+
+    def clusters(self) -> Clusters:
+        """The newest snapshot."""
+        return self._api.ask(Clusters, "GET", "v1/clusters")
+
+    def predict(self, points: object) -> Prediction:
+        """Each row's cluster and score. It changes nothing.
+
+        The parts of a large input may meet successive snapshots; `version` is the last one's.
+        """
+        table = as_table(points)
+        labels, scores = np.full(len(table), -1), np.full(len(table), np.nan)
+        version, rejected, reasons = 0, 0, list[Reason]()
+        for part in parts(table, _BODY_BYTES, _PART_ROWS):
+            one = self._api.ask(_Labels, "POST", "v1/predict", content=part.data, headers=_ARROW)
+            rows = slice(part.start, part.start + part.rows)
+            labels[rows] = np.nan_to_num(np.array(one.labels, np.float64), nan=-1)
+            scores[rows] = np.array(one.scores, np.float64)
+            version, rejected = one.version, rejected + one.rejected
+            reasons += _in_whole(one.reasons, part)
+        return Prediction(labels, scores, version, rejected, reasons)
+
+    def events(self, after: int | None = None) -> list[Event]:
+        """Births, deaths, merges and splits, oldest first. `after` is the last `sequence` already seen."""
+        params = {} if after is None else {"after": after}
+        return self._api.ask(_Events, "GET", "v1/events", params=params).events
+
+    def close(self) -> None:
+        self._api.close()
+        self._kafka = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _in_whole(reasons: Iterable[Reason], part: Part) -> list[Reason]:
+    return [Reason(part.start + one.index, one.reason) for one in reasons]

@@ -1,0 +1,65 @@
+"""Arrays and DataFrames as Arrow messages of a limited size."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from d3cas.errors import InputError
+
+from ..common.decoding.columns import UNNAMED_ROW
+
+
+class Part(NamedTuple):
+    start: int
+    rows: int
+    data: bytes
+
+
+def as_table(points: object) -> pa.Table:
+    """Columns keep their names. Rows without names are read in order, like JSON arrays."""
+    try:
+        names = getattr(points, "columns", ())
+        if type(points).__module__.startswith("pandas") and any(isinstance(name, str) for name in names):
+            return pa.Table.from_pandas(points, preserve_index=False).replace_schema_metadata()
+        if isinstance(points, dict) or (
+            hasattr(points, "__arrow_c_stream__") and not type(points).__module__.startswith("pandas")
+        ):
+            return pa.table(points)
+        return _unnamed(np.asarray(points))
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise InputError(f"points must be a DataFrame or rows of numbers: {error}") from None
+
+
+def _unnamed(rows: np.ndarray) -> pa.Table:
+    if rows.shape[:1] == (0,):
+        return pa.table({})
+    if rows.ndim != 2 or not rows.shape[1] or rows.dtype.kind in "cmM":
+        raise ValueError(f"expected numbers of shape (points, features), not {rows.dtype} of {rows.shape}")
+    numbers = rows if rows.dtype == np.float32 else rows.astype(np.float64, copy=False)
+    return pa.table({UNNAMED_ROW: pa.FixedSizeListArray.from_arrays(numbers.ravel(), rows.shape[1])})
+
+
+def parts(table: pa.Table, max_bytes: int, max_rows: int) -> Iterator[Part]:
+    start = 0
+    usual = max(1, min(max_rows, int(0.9 * max_bytes * len(table) / max(table.nbytes, 1))))
+    while start < len(table):
+        rows = min(usual, len(table) - start)
+        while len(data := _stream(table.slice(start, rows))) > max_bytes and rows > 1:
+            rows //= 2
+        yield Part(start, rows, data)
+        start += rows
+
+
+def _stream(table: pa.Table) -> bytes:
+    # A slice of a categorical column would take all of its categories along.
+    fields = [
+        one.with_type(one.type.value_type) if pa.types.is_dictionary(one.type) else one
+        for one in table.schema
+    ]
+    plain = table.cast(pa.schema(fields)).combine_chunks()
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, plain.schema) as writer:
+        writer.write_table(plain)
+    return bytes(sink.getvalue())
