@@ -39,7 +39,9 @@ class KafkaInlet:
         if missing := self.missing or self._store_missing():
             raise InletUnavailableError(f"waiting for {missing}")
         named = batch.named(np.arange(len(batch.points))) if self._layout.carried else []
-        messages = list(encode_packed(batch.points, batch.times, self._layout, MAX_MESSAGE_BYTES, named))
+        messages = list(
+            encode_packed(batch.points, batch.times, self._layout, MAX_MESSAGE_BYTES, named, batch.weights)
+        )
         if batch.rejected:
             messages.append(encode_rejected(batch.rejected))
         return [self._send(message) for message in messages]

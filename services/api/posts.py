@@ -71,7 +71,9 @@ def _body_schema(layout: Layout) -> dict[str, Any]:
     """The routes read their bodies themselves, for speed, so OpenAPI has to be told what they take."""
     values: list[float | str] = [0.5] * layout.dimensions
     values += ["2030-01-01T12:00:00Z"] * (layout.width - layout.dimensions)
-    example = dict(zip(layout.names, values, strict=True)) if layout.names else values
+    example = (
+        values if layout.has_vector or not layout.names else dict(zip(layout.names, values, strict=True))
+    )
     point = {"anyOf": [{"type": "object"}, {"type": "array", "items": {"type": ["number", "string"]}}]}
     content = {
         "application/json": {"schema": {"type": "array", "items": point}, "example": [example]},

@@ -96,7 +96,7 @@ class View:
             "last_seen": bag.last_seen,
         }
         # The prefix keeps a feature named "weight" apart from the micro-cluster's own.
-        names = self._layout.fields or range(self._layout.dimensions)
+        names = (not self._layout.has_vector and self._layout.fields) or range(self._layout.dimensions)
         columns |= {f"center_{name}": values for name, values in zip(names, bag.center.T, strict=False)}
         rows = zip(*(values.tolist() for values in columns.values()), strict=True)
         return Page(msgspec.json.encode([dict(zip(columns, row, strict=True)) for row in rows]))

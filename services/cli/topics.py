@@ -47,6 +47,8 @@ def kafka_needs(settings: GroupSettings) -> dict[str, Any]:
     acls.append(_acl("group", settings.worker_group, ["read"]))
     acls.append(_acl("transactional_id", settings.transactional_prefix, ["write"], "prefixed"))
     acls.append(_acl("transactional_id", settings.master_id, ["write"]))
+    if settings.topic_pattern:  # Kafka's ACLs know no such pattern: whoever grants them must translate it
+        acls.append(_acl("topic", settings.topic_pattern, ["read"], "matching"))
     return {"topics": [plan._asdict() for plan in plans], "acls": acls}
 
 

@@ -1,9 +1,10 @@
 """Where the input topics end."""
 
 import logging
+import time
 from collections.abc import Iterable
 
-from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from . import kafka, wire
@@ -11,6 +12,7 @@ from .settings import KafkaSettings
 
 log = logging.getLogger(__name__)
 
+_MATCH_SECONDS = 5  # listing every topic is costly on a large cluster
 _EARLIEST, _LATEST = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
 
 
@@ -18,13 +20,23 @@ class InputEnds:
     """Asks Kafka where the committed data of each input partition ends."""
 
     def __init__(self, settings: KafkaSettings) -> None:
-        self._topics = settings.input_topics
+        self._settings = settings
+        self._matched: list[str] = []
+        self._match_due = 0.0
         self._admin = AdminClient(kafka.client_config(settings))
+
+    def topics(self) -> list[str]:
+        """The named input topics, and those that match the pattern. Raises KafkaException."""
+        if self._settings.topic_pattern and time.monotonic() >= self._match_due:
+            existing = self._admin.list_topics(timeout=kafka.REQUEST_SECONDS).topics
+            self._matched = sorted(filter(self._settings.matches, existing))
+            self._match_due = time.monotonic() + _MATCH_SECONDS
+        return list(dict.fromkeys([*self._settings.input_topics, *self._matched]))
 
     def fetch(self) -> dict[wire.Partition, int] | None:
         """None if Kafka did not answer for every partition."""
         try:
-            partitions = [partition for name in self._topics for partition in self._of(name)]
+            partitions = [partition for name in self.topics() for partition in self._of(name)]
             return self._ask(partitions, _LATEST, IsolationLevel.READ_COMMITTED) if partitions else None
         except KafkaException as error:
             log.debug("no end offsets: %s", error)
@@ -42,6 +54,16 @@ class InputEnds:
             log.debug("no offsets: %s", error)
             return None
         return {partition: range(starts[partition], ends[partition]) for partition in partitions}
+
+    def ids(self, topics: Iterable[str]) -> dict[str, str] | None:
+        """Kafka's id for each topic. None if it did not answer."""
+        try:
+            asked = TopicCollection(list(topics))
+            answers = self._admin.describe_topics(asked, request_timeout=kafka.REQUEST_SECONDS)
+            return {name: str(answer.result().topic_id) for name, answer in answers.items()}
+        except KafkaException as error:
+            log.debug("no topic ids: %s", error)
+            return None
 
     def _ask(
         self, partitions: Iterable[wire.Partition], edge: OffsetSpec, isolation: IsolationLevel

@@ -57,6 +57,26 @@ def _check_servers(servers: str) -> str:
     return servers
 
 
+def _check_url(url: str) -> str:
+    if "@" in url:  # it is named in logs
+        raise ValueError(
+            "give credentials as D3CAS_SCHEMA_REGISTRY_USERNAME and D3CAS_SCHEMA_REGISTRY_PASSWORD"
+        )
+    if not re.fullmatch(r"https?://([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/[\w./:~%-]*)?", url, re.ASCII):
+        raise ValueError("give one address, such as https://registry.example.com:8081")
+    return url
+
+
+def _check_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(
+            f"{pattern!r} is not a regular expression, such as 'sensors[.].*': {error}"
+        ) from None
+    return pattern
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
@@ -70,6 +90,8 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_parse_names)]
 Conditions = Annotated[tuple[Condition, ...], BeforeValidator(parse_conditions)]
 KafkaName = Annotated[str, AfterValidator(_check_kafka_name)]
 KafkaServers = Annotated[str, AfterValidator(_check_servers)]
+RegistryUrl = Annotated[str, AfterValidator(_check_url)]
+Pattern = Annotated[str, AfterValidator(_check_pattern)]
 Token = Annotated[SecretStr, AfterValidator(_check_token)]
 Origins = Annotated[Names, AfterValidator(_check_origins)]
 

@@ -1,9 +1,10 @@
 """Every setting, defined once: a flag, a `D3CAS_*` variable or a TOML key, in that order of precedence."""
 
+import re
 import tomllib
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, get_args
 
 from pydantic import Field, FilePath, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
@@ -18,6 +19,8 @@ from .setting_types import (
     KafkaServers,
     Names,
     Origins,
+    Pattern,
+    RegistryUrl,
     Token,
     explain,
     is_loopback,
@@ -214,6 +217,9 @@ class KafkaSettings(KafkaLogin, NameSettings):
         "127.0.0.1:9092", description="Kafka's bootstrap servers, as HOST:PORT[,HOST:PORT]."
     )
     topics: Names | None = Field(None, description="Your own input topics. Default: NAME.points.")
+    topic_pattern: Pattern | None = Field(
+        None, description="Also read each topic whose whole name matches this regular expression."
+    )
     partitions: int = Field(12, gt=0, description="How many partitions NAME.points is created with.")
     points_topic: KafkaName | None = Field(None, description="Where the API and `produce` send points.")
     micro_clusters_topic: KafkaName | None = Field(None, description="Default: NAME.micro-clusters.")
@@ -233,6 +239,38 @@ class KafkaSettings(KafkaLogin, NameSettings):
     def input_topics(self) -> tuple[str, ...]:
         """The user's topics, and ours beside them, so that posted points always count."""
         return tuple(dict.fromkeys((*(self.topics or ()), self.topic("points"))))
+
+    def matches(self, name: str) -> bool:
+        """Whether the pattern takes this topic. It never takes Kafka's or ours, which would feed back."""
+        if self.topic_pattern is None or name.startswith("__") or name == "_schemas":
+            return False
+        return bool(re.fullmatch(self.topic_pattern, name)) and name not in map(self.topic, get_args(Topic))
+
+
+class RegistrySettings(Settings):
+    """How to reach Schema Registry."""
+
+    schema_registry: RegistryUrl | None = Field(
+        None, description="A Schema Registry's URL, to read Avro, Protobuf and JSON Schema."
+    )
+    schema_registry_username: str | None = Field(None, description="Log in to it as this user or API key.")
+    schema_registry_password: SecretStr | None = Field(None, description="That user's password.")
+    schema_registry_token: Token | None = Field(None, description="A bearer token, in place of a user.")
+    schema_registry_ca: FilePath | None = Field(None, description="Its CA, as PEM. Default: the system's.")
+    schema_registry_cert: FilePath | None = Field(
+        None, description="Our certificate, as PEM, for mutual TLS."
+    )
+    schema_registry_key: FilePath | None = Field(None, description="That certificate's private key, as PEM.")
+
+    @model_validator(mode="after")
+    def _check_registry_login(self) -> Self:
+        if bool(self.schema_registry_username) != bool(self.schema_registry_password):
+            raise ValueError("give both D3CAS_SCHEMA_REGISTRY_USERNAME and D3CAS_SCHEMA_REGISTRY_PASSWORD")
+        if self.schema_registry_username and self.schema_registry_token:
+            raise ValueError("give the Schema Registry a user or a token, not both")
+        if bool(self.schema_registry_cert) != bool(self.schema_registry_key):
+            raise ValueError("give both --schema-registry-cert and --schema-registry-key")
+        return self
 
 
 class GroupSettings(KafkaSettings):
@@ -310,7 +348,7 @@ class MonitorSettings(HostSettings):
         return self.metrics_port is not None
 
 
-class WorkerSettings(MonitorSettings, GroupSettings, EngineSettings):
+class WorkerSettings(MonitorSettings, RegistrySettings, GroupSettings, EngineSettings):
     """`d3cas worker`"""
 
     raw: Literal["float32", "float64"] | None = Field(
@@ -318,6 +356,10 @@ class WorkerSettings(MonitorSettings, GroupSettings, EngineSettings):
     )
 
     def layout(self) -> "Layout":
+        if self.raw and self.schema_registry:
+            raise InputError(
+                "bare floats can look like a schema's id: give --raw or --schema-registry, not both"
+            )
         return replace(super().layout(), raw=self.raw)
 
 

@@ -42,6 +42,11 @@ class Meaning(msgspec.Struct, frozen=True):
         layout = settings.layout()
         return cls(layout.fields, layout.dimensions, layout.metric, settings.scale, layout.time)
 
+    @property
+    def axes(self) -> tuple[str, ...] | None:
+        """A name for each dimension; those of a vector have none."""
+        return self.fields if len(self.fields or ()) == self.dimensions else None
+
     def differences(self, ours: "Meaning") -> str:
         """Such as `--fields x,y (here: a,b)`; empty if there are none."""
         pairs = ((name, getattr(self, name), getattr(ours, name)) for name in self.__struct_fields__)
@@ -56,6 +61,7 @@ class Progress(msgspec.Struct, frozen=True):
     time: float  # -inf until it has given a time that can be believed
     quiet: bool = False  # read to its end, with no usable point since the last report
     stamps: tuple[float, ...] = ()  # the last few new times, so that a clock's witnesses outlive a worker
+    topic_id: str = ""  # Kafka's, which tells the topic from a later one of its name
 
 
 class Report(msgspec.Struct, frozen=True):
@@ -83,6 +89,9 @@ class Directions(msgspec.Struct, frozen=True):
     meaning: Meaning
     guide: Guide
     clock: float  # -inf until every partition has been heard from
+    # For workers whose group has lost its offsets: how far the input was read before that report.
+    next_report: int = 0
+    progress: tuple[Progress, ...] = ()
 
 
 class Piece(msgspec.Struct, frozen=True):

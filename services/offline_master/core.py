@@ -52,7 +52,7 @@ class Master:
         self._unsaved = False
         self._save_due = 0.0
         self.owes_snapshot = bool(newer)  # readers need a new one, whether or not anything changes
-        self.model = Model(settings.parameters(), self.meaning.dimensions, self.meaning.fields)
+        self.model = Model(settings.parameters(), self.meaning.dimensions, self.meaning.axes)
         self.rejected, self.skipped = 0, Skipped()
         self.bookmarks: Mapping[str, bytes] = {}
         self._blank = self.model.snapshot
@@ -167,7 +167,7 @@ class Master:
             return
         # Ids, versions and events go on from the last that readers saw, which may be newer than the model.
         model = replace(state.model, snapshot=following(snapshot, self.status))
-        self.model = Model.restore(self.model.parameters, model, self.meaning.fields)
+        self.model = Model.restore(self.model.parameters, model, self.meaning.axes)
         self._pool = MemberPool(self.meaning.metric, state.labelled, state.unlabelled)
         self.owes_snapshot &= self.status.version > 0
         if not self.status.version and self._unwritten:

@@ -137,7 +137,10 @@ class Term:
         if self._bookmark.assigning:
             self._publisher.add_regions(model.snapshot)
         if merged or self._lag or snapshot or not self._directed:
-            self._publisher.add_directions(wire.Directions(self._master.meaning, model.guide, model.now))
+            progress = tuple(replace(entry, stamps=()) for entry in self._bookmark.progress)
+            self._publisher.add_directions(
+                wire.Directions(self._master.meaning, model.guide, model.now, self._bookmark.offset, progress)
+            )
             self._directed = True
         if self._rebuild:
             self._master.recovery, self._rebuild = self._rebuild.outcome(self._master), None

@@ -15,7 +15,8 @@ from d3cas.summariser import Summariser
 from d3cas.summary import Summary
 
 from ..common import wire
-from ..common.decoding import Batch, Decoder, portions
+from ..common.decoding import Batch
+from ..common.decoding.messages import MessageReader
 from ..common.records import Records
 from ..common.sampling import Sampler
 from ..common.settings import WorkerSettings
@@ -52,6 +53,7 @@ class Flush:
     rejections: list[bytes]
     skipped: int
     progress: tuple[wire.Progress, ...]
+    passed_over: int
 
 
 class Intake:
@@ -61,10 +63,10 @@ class Intake:
         self.cursors: dict[wire.Partition, Cursor] = {}
         self.row_width = layout.dimensions + 8  # about how many numbers a summary's row holds
         self.assigner = Assigner(layout.id)
-        self._decoder = Decoder(layout)
+        self.reader = MessageReader(layout, settings)
         self._sampler = Sampler(layout)
         self._rejections: list[bytes] = []
-        self._rejected = self._skipped = 0
+        self._rejected = self._skipped = self._passed_over = 0
 
     @property
     def full(self) -> bool:
@@ -82,18 +84,15 @@ class Intake:
     def add(self, messages: list[Message]) -> dict[wire.Partition, int]:
         """Take in messages, none of them an error. Gives the number of points from each partition."""
         counts: Counter[wire.Partition] = Counter()
-        for portion, batch in self._decoded(messages):
+        for portion, batch in self.reader.read(messages):
             counts.update(self._add(portion, batch))
         return counts
-
-    def _decoded(self, messages: list[Message]) -> Iterator[tuple[list[Message], Batch]]:
-        values = list(map(Message.value, messages))
-        return ((messages[run], self._decoder.decode(values[run])) for run in portions(values))
 
     def _add(self, messages: list[Message], batch: Batch) -> dict[wire.Partition, int]:
         for rejection in batch.rejected:
             self._rejections.append(rejection_record(messages[rejection.index], rejection))
             self._rejected += rejection.points
+        self._passed_over += batch.passed_over
         times = _kafka_times(messages)[batch.source] if batch.times is None else batch.times
         if len(times):
             self.summariser.add(batch.points, times, batch.weights)
@@ -113,7 +112,7 @@ class Intake:
     def assign(self, messages: list[Message]) -> int:
         """Take in messages that an earlier flush has summarised. Gives the number of their points."""
         points = 0
-        for portion, batch in self._decoded(messages):
+        for portion, batch in self.reader.read(messages):
             self.assigner.add(portion, batch)
             points += len(batch.points)
         return points
@@ -144,8 +143,9 @@ class Intake:
             self._rejections,
             self._skipped,
             tuple(progress),
+            self._passed_over,
         )
-        self._rejections, self._rejected, self._skipped = [], 0, 0
+        self._rejections, self._rejected, self._skipped, self._passed_over = [], 0, 0, 0
         return flush
 
     def _by_partition(self, messages: list[Message]) -> Iterator[tuple[wire.Partition, Mask]]:

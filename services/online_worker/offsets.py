@@ -9,10 +9,12 @@ import logging
 from collections.abc import Iterable
 
 from confluent_kafka import Consumer, KafkaException, Message, TopicPartition
+from msgspec.structs import replace
 
 from ..common import kafka
 from ..common.input_ends import InputEnds
 from ..common.wire import Partition, Progress
+from .recall import Recall
 
 log = logging.getLogger(__name__)
 
@@ -25,11 +27,12 @@ class Offsets:
     def __init__(self, partitions: list[Partition]) -> None:
         self.placed = not partitions
         self._partitions, self._missing = partitions, ""
+        self._topic_ids: dict[str, str] = {}
         self._start: dict[Partition, int] = {}
         self._summarised: dict[Partition, int] = {}  # while that lies ahead of the reading
         self._read_again: dict[Partition, TopicPartition] = {}
 
-    def place(self, consumer: Consumer, bounds: InputEnds) -> dict[Partition, range]:
+    def place(self, consumer: Consumer, bounds: InputEnds, recall: Recall) -> dict[Partition, range]:
         """Try to move the consumer to the start. No message may be used until it is `placed`.
 
         Gives the offsets that Kafka has dropped before they were summarised.
@@ -41,9 +44,22 @@ class Offsets:
             return self._wait_for(f"the committed offsets ({failure.args[0].str()})")
         if any(entry.error for entry in committed) or (held := bounds.held(self._partitions)) is None:
             return self._wait_for("the offsets of its partitions")
+        if (ids := bounds.ids({partition.topic for partition in self._partitions})) is None:
+            return self._wait_for("the ids of its topics")
+        self._topic_ids = ids
+        entries = {Partition(entry.topic, entry.partition): entry for entry in committed}
+        if unknown := [key for key, entry in entries.items() if entry.offset < 0 and held[key].stop]:
+            if (recalled := recall.progress()) is None:
+                return self._wait_for("the summaries that tell how far its partitions were read")
+            for partition in recalled.keys() & unknown:
+                # Deleting a topic deletes its offsets too, and then its successor is read from the start.
+                if recalled[partition].topic_id in ("", ids[partition.topic]):
+                    log.warning(
+                        "the group has no offset for %s [%d]: going on from its summaries", *partition
+                    )
+                    entries[partition] = TopicPartition(*partition, recalled[partition].offset)
         dropped = {}
-        for entry in committed:
-            partition = Partition(entry.topic, entry.partition)
+        for partition, entry in entries.items():
             if gap := self._find_start(partition, entry, held[partition]):
                 dropped[partition] = gap
         consumer.assign([TopicPartition(*partition, start) for partition, start in self._start.items()])
@@ -71,6 +87,9 @@ class Offsets:
         if summarised > self._start[partition]:
             self._summarised[partition] = summarised
         return range(summarised, held.start)
+
+    def identified(self, progress: Iterable[Progress]) -> tuple[Progress, ...]:
+        return tuple(replace(entry, topic_id=self._topic_ids[entry.partition.topic]) for entry in progress)
 
     def sort(self, messages: list[Message]) -> tuple[list[Message], list[Message]]:
         """Those that are already summarised, and the new ones."""

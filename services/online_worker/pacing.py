@@ -44,6 +44,7 @@ class Pacer:
     def __init__(self, consumer: Consumer, intake: Intake) -> None:
         self.paused: set[wire.Partition] = set()
         self._consumer, self._intake = consumer, intake
+        self._held: set[wire.Partition] = set()
         self._horizon = math.inf  # with no master, there is no clock to wait for
         self._points_ahead: Counter[wire.Partition] = Counter()
 
@@ -63,15 +64,28 @@ class Pacer:
                 self._consumer.pause([TopicPartition(*partition)])
                 self.paused.add(partition)
 
+    def hold(self) -> None:
+        """Pause every partition until `release`."""
+        if not self._held:
+            self._held = set(self._intake.cursors)
+            self._consumer.pause([TopicPartition(*partition) for partition in self._held - self.paused])
+
+    def release(self) -> None:
+        if self._held:
+            self._consumer.resume([TopicPartition(*partition) for partition in self._held - self.paused])
+            self._held = set()
+
     def resume_all(self) -> None:
         """Call before the assignment changes: a pause would outlive it."""
+        self.release()
         self._resume(list(self._points_ahead))
 
     def _resume(self, partitions: list[wire.Partition]) -> None:
         for partition in partitions:
             del self._points_ahead[partition]
             if partition in self.paused:
-                self._consumer.resume([TopicPartition(*partition)])
+                if not self._held:
+                    self._consumer.resume([TopicPartition(*partition)])
                 self.paused.remove(partition)
 
     def _is_ahead(self, partition: wire.Partition) -> bool:

@@ -5,10 +5,11 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 from ..common import kafka
 from ..common.input_ends import InputEnds
 from ..common.settings import GroupSettings
+from .recall import Recall
 
 
-def set_start(settings: GroupSettings, consumer: Consumer) -> str | None:
-    """For `--start latest`, commit the present ends if the group is new. Says what is missing, if anything.
+def set_start(settings: GroupSettings, consumer: Consumer, recall: Recall) -> str | None:
+    """For `--start latest`, commit the present ends if nothing was read yet. Says what is missing.
 
     `auto.offset.reset=latest` would also skip the start of a partition added later, and all that is left
     of one whose offset has run out of range.
@@ -21,7 +22,11 @@ def set_start(settings: GroupSettings, consumer: Consumer) -> str | None:
         committed = consumer.committed(
             [TopicPartition(*partition) for partition in ends], kafka.REQUEST_SECONDS
         )
-        if all(partition.offset < 0 for partition in committed):
+        if any(partition.offset >= 0 for partition in committed):
+            return None
+        if (recalled := recall.progress()) is None:
+            return f"the topic {settings.topic('micro-clusters')}"
+        if not recalled:
             offsets = [TopicPartition(*partition, end) for partition, end in ends.items()]
             consumer.commit(offsets=offsets, asynchronous=False)
     except KafkaException as failure:

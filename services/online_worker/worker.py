@@ -4,9 +4,9 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
-from confluent_kafka import Consumer, KafkaError, Message, TopicPartition
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from d3cas.errors import D3CASError
 
@@ -20,6 +20,7 @@ from .intake import Flush, Intake
 from .metrics import Metrics
 from .offsets import Offsets
 from .pacing import Pacer, batch_size, rare_collections
+from .recall import Recall
 from .regions import RegionsReader
 from .start import set_start
 from .transactions import Outgoing, Transactions
@@ -52,10 +53,15 @@ class Worker:
         self._offsets = Offsets([])
         self._pacer = Pacer(self._consumer, self._intake)
         self._batch_size = 1
+        self._recall = Recall(settings)
+        self._topics: list[str] = []
+        self._held: list[Message] = []  # consumed, but waiting for their schemas
+        self._missing: str | None = None
 
     def serve(self) -> None:
         """Work until told to stop."""
         with closing(self._consumer), closing(self._directions), rare_collections(), ExitStack() as stack:
+            stack.callback(self._recall.close)
             if self._regions:
                 stack.callback(self._regions.close)
             try:
@@ -67,17 +73,15 @@ class Worker:
 
     def _prepare(self) -> str | None:
         missing = self._directions.catch_up() or (self._regions.find_newest() if self._regions else None)
-        return missing or set_start(self._settings, self._consumer)
+        self._follow_directions()
+        return missing or set_start(self._settings, self._consumer, self._recall)
 
     def _work(self) -> None:
-        topics = list(self._settings.input_topics)
-        self._consumer.subscribe(
-            topics, on_assign=self._assigned, on_revoke=self._revoked, on_lost=self._lost
-        )
         period = self._settings.interval / 2  # so a point shows within two intervals
         flush_due = time.monotonic() + period
         while not self._stop.is_set():
-            self._monitor.beat(ready=self._offsets.placed)
+            self._monitor.beat(ready=self._offsets.placed and not self._missing)
+            self._subscribe()
             self._follow_master()
             self._consume(min(period, kafka.POLL_SECONDS))
             if time.monotonic() >= flush_due or self._intake.full:
@@ -91,10 +95,23 @@ class Worker:
         """Whether assignments wait for the first snapshot."""
         return self._settings.assignments and self._intake.assigner.snapshot is None
 
-    def _follow_master(self) -> None:
+    def _subscribe(self) -> None:
+        """By name: Kafka's own patterns could not leave our topics out, nor agree with the master's."""
+        with suppress(KafkaException):
+            if (topics := self._bounds.topics()) != self._topics:
+                self._consumer.subscribe(
+                    topics, on_assign=self._assigned, on_revoke=self._revoked, on_lost=self._lost
+                )
+                self._topics = topics
+
+    def _follow_directions(self) -> None:
         if (directions := self._directions.poll()) is not None:
             self._intake.summariser.follow(directions.guide)
             self._pacer.follow(directions)
+            self._recall.directions = directions
+
+    def _follow_master(self) -> None:
+        self._follow_directions()
         if self._regions and (snapshot := self._regions.poll()):
             if self._waiting:  # go back for the records that have waited
                 self._flush()
@@ -105,6 +122,7 @@ class Worker:
         if not (offsets := self._offsets).placed:
             self._place()
         messages = self._consumer.consume(self._batch_size, timeout)
+        messages, self._held = self._held + messages if self._held else messages, []
         errors = list(map(Message.error, messages))
         events = []
         if any(errors):
@@ -112,6 +130,9 @@ class Worker:
             messages = [message for message, error in zip(messages, errors, strict=True) if error is None]
         # After a rebalance the batch may hold messages from both sides of it, and nothing tells them apart.
         if messages and offsets is self._offsets and offsets.placed:
+            if self._lacks_schemas(messages):
+                self._held = messages + events  # the end of a partition must not pass its messages
+                return
             old, new = self._offsets.sort(messages)
             points = self._intake.assign(old) if old else 0
             counts = self._intake.add(new) if new else {}
@@ -120,8 +141,20 @@ class Worker:
         for event in events:
             self._handle(event, stale=offsets is not self._offsets or not offsets.placed)
 
+    def _lacks_schemas(self, messages: list[Message]) -> bool:
+        """Pause while they do. Polling goes on, so the worker stays in its group."""
+        if missing := self._intake.reader.missing(messages):
+            self._pacer.hold()
+            if missing != self._missing:
+                log.warning("waiting for %s", missing)
+        elif self._missing:
+            self._pacer.release()
+            log.info("the schemas have come: reading on")
+        self._missing = missing
+        return missing is not None
+
     def _place(self) -> None:
-        for partition, dropped in self._offsets.place(self._consumer, self._bounds).items():
+        for partition, dropped in self._offsets.place(self._consumer, self._bounds, self._recall).items():
             log.error("Kafka dropped %d offsets of %s [%d] before they were read", len(dropped), *partition)
             self._intake.skip(partition, dropped)
 
@@ -157,6 +190,7 @@ class Worker:
         self._metrics.accepted.inc(flush.summary.points)
         self._metrics.rejected.inc(flush.rejected)
         self._metrics.skipped.inc(flush.skipped)
+        self._metrics.passed_over.inc(flush.passed_over)
         return True
 
     def _messages(self, flush: Flush) -> Iterator[Outgoing]:
@@ -166,8 +200,9 @@ class Worker:
         assignments = topic("assignments")
         for key, record in flush.assignments:
             yield Outgoing(assignments, kafka.ANY_PARTITION, record, key)
+        progress = self._offsets.identified(flush.progress)
         last = wire.Report(
-            self._meaning, flush.rejected, flush.progress, self._settings.assignments, skipped=flush.skipped
+            self._meaning, flush.rejected, progress, self._settings.assignments, skipped=flush.skipped
         )
         for report in wire.reports_of(last, flush.summary, flush.records, kafka.MAX_MESSAGE_BYTES):
             yield Outgoing(topic("micro-clusters"), kafka.ORDERED_PARTITION, wire.encode(report))
@@ -178,12 +213,14 @@ class Worker:
 
     def _own(self, partitions: list[wire.Partition]) -> None:
         self._pacer.resume_all()
+        self._recall.close()
+        self._held, self._missing = [], None
         self._intake.reset(partitions)
         self._offsets = Offsets(partitions)
         self._metrics.owned.set(len(partitions))
 
     def _assigned(self, _: Consumer, partitions: list[TopicPartition]) -> None:
-        log.info("reading %d partitions of %s", len(partitions), ", ".join(self._settings.input_topics))
+        log.info("reading %d partitions of %s", len(partitions), ", ".join(self._topics))
         self._own([wire.Partition(partition.topic, partition.partition) for partition in partitions])
 
     def _revoked(self, *_: object) -> None:

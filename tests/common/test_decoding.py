@@ -34,7 +34,6 @@ GOOD = [
     arrow(pa.ipc.new_file, x=pa.array([1.5], pa.float32()), y=[2.0]),
 ]
 BAD = [
-    (None, "empty"),
     (b"", "empty"),
     (b" \n", "found 0 values"),
     (b'{"x": 1}', "missing required field `y`"),
@@ -57,7 +56,7 @@ BAD = [
     (np.float64([1.5, 2]).tobytes(), "--raw"),
     (b"[" + np.float64([1.5, 2]).tobytes()[1:], "--raw"),
     (arrow(x=[1.0]), "column named 'y'"),
-    (arrow(x=[1.0], y=["2"]), "does not hold numbers"),
+    (arrow(x=[1.0], y=[True]), "does not hold numbers"),
     (arrow(x=[1.0], y=[2.0])[:-20], "unreadable Arrow"),
     (arrow(x=[1.0], y=[2.0]) * 2, "goes on after"),
 ]

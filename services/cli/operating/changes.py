@@ -93,7 +93,7 @@ def empty_state(meaning: wire.Meaning, bookmarks: dict[str, bytes]) -> State:
     parameters = msgspec.convert({"metric": meaning.metric, "scale": meaning.scale}, Parameters)
     none = Records.empty(meaning.dimensions)
     return State(
-        meaning, Model(parameters, meaning.dimensions, meaning.fields).state(), 0, bookmarks, none, none
+        meaning, Model(parameters, meaning.dimensions, meaning.axes).state(), 0, bookmarks, none, none
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from d3cas.arrays import Floats, Ints, Points
+from d3cas.arrays import Floats, Ints, Mask, Points
 
 from .layout import Layout
 from .named import Named, ReadNamed
@@ -35,6 +35,7 @@ class Batch:
     place: Ints | None = None  # (n,) in its message; None while no row has been taken out
     read_named: ReadNamed | None = None
     weights: Floats | None = None  # (n,); None if each row counts as one point
+    passed_over: int = 0  # tombstones, and records that --where left out
 
     @classmethod
     def empty(cls, layout: Layout, rejected: Sequence[Rejection] = ()) -> "Batch":
@@ -45,24 +46,25 @@ class Batch:
     def join(cls, layout: Layout, parts: Sequence["Batch"]) -> "Batch":
         """Join batches read from different messages of one list."""
         rejected = sorted((one for part in parts for one in part.rejected), key=attrgetter("index"))
-        filled = [part for part in parts if len(part.source)]
-        if not filled:
-            return cls.empty(layout, rejected)
-        if len(filled) == 1:
-            return cls(filled[0].points, filled[0].times, filled[0].source, rejected)
-        times = [part.times for part in filled if part.times is not None]
-        points: list[Any] = [part.points for part in filled]  # float32 beside float64 widens
+        filled = [part for part in parts if len(part.source)] or [cls.empty(layout)]
+        joined = filled[0] if len(filled) == 1 else cls._in_order(filled)
+        return replace(joined, rejected=rejected, passed_over=sum(part.passed_over for part in parts))
+
+    @classmethod
+    def _in_order(cls, parts: Sequence["Batch"]) -> "Batch":
+        placed = any(part.place is not None for part in parts)
         with np.errstate(invalid="ignore"):  # a signalling NaN, whose row will be rejected
-            widened = np.concatenate(points)
-        joined = cls(
-            widened,
-            np.concatenate(times) if times else None,
-            np.concatenate([part.source for part in filled]),
-            rejected,
-        )
+            joined = cls(
+                _joined([part.points for part in parts]),  # float32 beside float64 widens
+                _joined([part.times for part in parts]),
+                _joined([part.source for part in parts]),
+                [],
+                _joined([part.places(np.arange(len(part.source))) for part in parts]) if placed else None,
+                weights=_joined([part.weights for part in parts]),
+            )
         if (np.diff(joined.source) >= 0).all():
             return joined
-        return joined._take(np.argsort(joined.source, kind="stable"), rejected)
+        return joined._take(np.argsort(joined.source, kind="stable"))
 
     def places(self, rows: Ints) -> Ints:
         """Where these rows stood in their messages, from 0."""
@@ -89,16 +91,27 @@ class Batch:
             groups[int(self.source[row]), faults[row]].append(row)
         added = [self._rejection(index, reason, rows) for (index, reason), rows in groups.items()]
         kept = np.delete(np.arange(len(self.source)), list(faults))
-        rest = self._take(kept, sorted(self.rejected + added, key=attrgetter("index")))
-        return replace(rest, place=self.places(kept))
+        rejected = sorted(self.rejected + added, key=attrgetter("index"))
+        return replace(self._take(kept), rejected=rejected, place=self.places(kept))
+
+    def only(self, wanted: Mask) -> "Batch":
+        """Pass over the other rows."""
+        kept = np.flatnonzero(wanted)
+        passed_over = self.passed_over + len(wanted) - len(kept)
+        return replace(self._take(kept), place=self.places(kept), passed_over=passed_over)
 
     def _rejection(self, index: int, reason: str, rows: list[int]) -> Rejection:
         start, end = np.searchsorted(self.source, [index, index + 1])
-        if end - start > 1:
-            listed = ", ".join(str(row - start) for row in rows[:5]) + (", ..." if len(rows) > 5 else "")
+        places = self.places(np.array(rows[:5])).tolist()
+        if end - start > 1 or places[0]:
+            listed = ", ".join(map(str, places)) + (", ..." if len(rows) > 5 else "")
             reason = f"{'rows' if len(rows) > 1 else 'row'} {listed}: {reason}"
         return Rejection(index, reason, len(rows))
 
-    def _take(self, rows: Ints, rejected: list[Rejection]) -> "Batch":
-        times = None if self.times is None else self.times[rows]
-        return Batch(self.points[rows], times, self.source[rows], rejected)
+    def _take(self, rows: Ints) -> "Batch":
+        columns = {name: getattr(self, name) for name in ("points", "times", "source", "place", "weights")}
+        return replace(self, **{name: one[rows] for name, one in columns.items() if one is not None})
+
+
+def _joined(columns: list[Any]) -> Any:
+    return None if columns[0] is None else np.concatenate(columns)

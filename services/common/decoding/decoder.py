@@ -5,24 +5,30 @@ from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from d3cas.checks import row_faults
+from d3cas.arrays import Ints
+from d3cas.checks import MAX_WEIGHT, row_faults
 from d3cas.errors import InputError
 
 from .batch import Batch, Rejection
-from .layout import Layout
+from .layout import NO_NAMES, Layout
 from .named import Named, ReadNamed, from_arrow, from_json, from_values
+from .objects import ObjectReader
 from .packed import is_arrow, open_arrow, read_arrow
 from .raw import check_raw, is_surely_text, is_text, raw_row_size, read_raw
 from .records import RecordReader, Row
 
 Cells = Sequence[str]
-ReadRecord = Callable[[Any], Row]
+ReadMany = Callable[[Sequence[Any], Ints], Batch]
 
-_NOT_TEXT = "the message is neither text nor Arrow; for bare floats, set --raw float32 or float64"
+_NOT_TEXT = (
+    "the message is neither text nor Arrow; for Avro or Protobuf, set --schema-registry, "
+    "and for bare floats, --raw float32 or float64"
+)
 _PLAIN_CSV = re.compile(rb"[-+\d.eE, \r\n]+")
 _REJECTED_NOTE = re.compile(rb"d3cas rejected (\d{1,7}): (.*)", re.DOTALL)
 
@@ -30,118 +36,145 @@ _REJECTED_NOTE = re.compile(rb"d3cas rejected (\d{1,7}): (.*)", re.DOTALL)
 class Decoder:
     """Turns messages of any mix of formats into one batch. A bad message or row is rejected alone.
 
-    With `ignore_time`, a record may leave its time out, and batches have no times.
+    With `ignore_time`, only the points matter: there are no times, weights or conditions.
     """
 
     def __init__(self, layout: Layout, *, ignore_time: bool = False) -> None:
-        self.layout = layout
+        self.layout = layout = replace(layout, where=(), weight=None) if ignore_time else layout
         self.ignore_time = ignore_time
-        self._records = RecordReader(layout, ignore_time)
-        self._json: dict[bytes, ReadRecord] = {
-            b"{": self._records.json_object,
-            b"[": self._records.json_array,
-        }
+        self._objects = ObjectReader(layout, ignore_time)
+        self._records = records = RecordReader(layout, ignore_time)
+        self._arrays, self._lines = self._nameless(records.json_array), self._nameless(records.csv_line)
+        self._plain_lines = self._nameless(records.plain_csv_line)
+        objects = partial(records.read, records.flat_object) if records.flat_object else self._objects.read
+        self._quick: dict[bytes, ReadMany] = {b"{": objects, b"[": self._arrays}
+        self._json: dict[bytes, ReadMany] = {b"{": self._objects.read, b"[": self._arrays}
 
     def decode(self, values: Sequence[bytes | None]) -> Batch:
-        """Decode the values of Kafka messages."""
+        """Decode the values of Kafka messages. None, a tombstone, is passed over."""
 
         def read_named(index: int, places: list[int]) -> list[Named]:
             if is_arrow(value := values[index] or b"", self.layout):
                 return from_arrow(open_arrow(value), places, self.layout.carried)
             return [from_json(value, self.layout.carried)] * len(places)
 
-        return self._checked(self._read_messages(values), read_named)
+        first = b"" if self.layout.raw else next(filter(None, values), b"")
+        read = self._quick.get(first[:1]) or (self._plain_lines if _PLAIN_CSV.fullmatch(first) else None)
+        return self._checked(_bulk_first(read, self._read_each, values), read_named)
 
     def decode_json(self, records: Sequence[Any]) -> Batch:
         """Decode buffers that each hold one JSON object or array, such as the items of an HTTP body."""
+        read = self._quick.get(bytes(records[0])[:1]) if records else None
         return self._checked(
-            [self._read_json(records)], lambda index, _: [from_json(records[index], self.layout.carried)]
+            _bulk_first(read, self._read_each_json, records),
+            lambda index, _: [from_json(records[index], self.layout.carried)],
         )
+
+    def decode_arrow(self, body: bytes, admit: Callable[[int], object]) -> Batch:
+        """Decode Arrow, with each row as its own source. `admit` may refuse the count of rows, by raising."""
+        batch = read_arrow(body, self.layout, 0, timed=not self.ignore_time)
+        admit(count := len(batch.source) + batch.passed_over)
+        named = cache(lambda: from_arrow(open_arrow(body), list(range(count)), self.layout.carried))
+        rows = replace(batch, source=batch.places(np.arange(len(batch.source))), place=None)
+        return self._checked([rows], lambda index, _: [named()[index]])
 
     def decode_cells(
         self, rows: Sequence[Cells], arrange: Callable[[Cells], Cells] = tuple, header: Cells = ()
     ) -> Batch:
         """Decode rows of text. `arrange` puts one in the layout's order, or raises InputError."""
-        records = self._records
+        records, indices, faults = self._records, np.arange(len(rows)), dict[int, str]()
+        weights = None
+        if self.layout.selecting:
+            if absent := [name for name in self.layout.selecting if name not in header]:
+                raise InputError(f"{NO_NAMES}: the CSV needs a header that names {absent[0]}")
+            named = [dict(zip(header, row, strict=False)) for row in rows]
+            misshapen = np.fromiter(map(len, rows), np.int64) != len(header)  # to be rejected
+            indices = indices[self._objects.wanted(named) | misshapen]
+            weights = self._objects.weights(named, faults)
+        wanted = rows if len(indices) == len(rows) else [rows[index] for index in indices.tolist()]
+        batch = records.read(lambda row: records.cells(arrange(row)), wanted, indices)
+        weights = None if weights is None else weights[batch.source]
         return self._checked(
-            [records.read(lambda row: records.cells(arrange(row)), rows, np.arange(len(rows)))],
+            [replace(batch, weights=weights, passed_over=len(rows) - len(wanted))],
             lambda index, _: [from_values(dict(zip(header, rows[index], strict=False)), self.layout.carried)],
         )
 
-    def _read_messages(self, values: Sequence[bytes | None]) -> list[Batch]:
-        read = self._bulk_format(values[0] or b"") if values and not self.layout.raw else None
-        if read is None:
-            return self._read_each(values, range(len(values)))
-        # Most topics hold one format, so try the first message's on all, and sort out only what fails.
-        bulk = self._records.read(read, values, np.arange(len(values)))
-        if not bulk.rejected:
-            return [bulk]
-        others = self._read_each(values, [rejection.index for rejection in bulk.rejected])
-        return [Batch(bulk.points, bulk.times, bulk.source, []), *others]
+    def _nameless(self, read_one: Callable[[Any], Row]) -> ReadMany:
+        if self.layout.selecting:
+            return lambda _, at: Batch.empty(self.layout, [Rejection(one, NO_NAMES) for one in at.tolist()])
+        return partial(self._records.read, read_one)
 
-    def _read_json(self, records: Sequence[Any]) -> Batch:
-        indices = np.arange(len(records))
-        if records and (read := self._json.get(bytes(records[0])[:1])):
-            bulk = self._records.read(read, records, indices)
-            if not bulk.rejected:
-                return bulk
-        return self._records.read(self._either_json, records, indices)
-
-    def _bulk_format(self, first: bytes) -> ReadRecord | None:
-        if first[:1] in self._json:
-            return self._json[first[:1]]
-        return self._records.plain_csv_line if _PLAIN_CSV.fullmatch(first) else None
-
-    def _either_json(self, record: Any) -> Row:
-        text = bytes(record).removeprefix(BOM_UTF8).lstrip()
-        return self._json.get(text[:1], self._records.json_array)(text)
+    def _read_each_json(self, records: Sequence[Any], indices: Sequence[int]) -> list[Batch]:
+        texts: dict[ReadMany, dict[int, bytes]] = defaultdict(dict)
+        for index in indices:
+            text = _trimmed(bytes(records[index]))
+            texts[self._json.get(text[:1], self._arrays)][index] = text
+        return [read(list(own.values()), np.array(list(own))) for read, own in texts.items()]
 
     def _read_each(self, values: Sequence[bytes | None], indices: Sequence[int]) -> list[Batch]:
-        parts = []
+        parts, rejected, tombstones = [], [], 0
         raw: dict[int, bytes] = {}
-        records: dict[ReadRecord, list[int]] = defaultdict(list)
+        texts: dict[ReadMany, dict[int, bytes]] = defaultdict(dict)
         raw_row_bytes = raw_row_size(self.layout)
         for index in indices:
             try:
-                if not (value := values[index]):
+                if (value := values[index]) is None:
+                    tombstones += 1
+                elif not value:
                     raise InputError("the message is empty")
-                if is_arrow(value, self.layout):
-                    points, times = read_arrow(value, self.layout)
-                    parts.append(Batch(points, times, np.full(len(points), index), []))
+                elif is_arrow(value, self.layout):
+                    parts.append(read_arrow(value, self.layout, index))
                 elif note := _REJECTED_NOTE.fullmatch(value):
-                    rejection = Rejection(index, note[2].decode(errors="replace"), int(note[1]))
-                    parts.append(Batch.empty(self.layout, [rejection]))
+                    rejected.append(Rejection(index, note[2].decode(errors="replace"), int(note[1])))
                 elif raw_row_bytes and not is_surely_text(value, raw_row_bytes):
                     raw[index] = check_raw(value, self.layout, raw_row_bytes)
+                elif read := self._json.get((text := _trimmed(value))[:1]):
+                    texts[read][index] = text
+                elif is_text(value):
+                    texts[self._lines][index] = value
                 else:
-                    records[self._text_format(value)].append(index)
+                    raise InputError(_NOT_TEXT)
             except InputError as error:
-                parts.append(Batch.empty(self.layout, [Rejection(index, str(error))]))
-        for read, chosen in records.items():
-            part = self._records.read(read, [values[index] for index in chosen], np.array(chosen))
+                rejected.append(Rejection(index, str(error)))
+        for read, own in texts.items():
+            part = read(list(own.values()), np.array(list(own)))
+            parts.append(replace(part, rejected=[]))
             # Floats can begin with a bracket, and a complaint about their JSON would mislead.
-            rejected = [
-                one if is_text(values[one.index] or b"") else Rejection(one.index, _NOT_TEXT)
-                for one in part.rejected
+            rejected += [
+                one if is_text(own[one.index]) else Rejection(one.index, _NOT_TEXT) for one in part.rejected
             ]
-            parts.append(replace(part, rejected=rejected))
+        parts.append(replace(Batch.empty(self.layout, rejected), passed_over=tombstones))
         return [*parts, read_raw(raw, self.layout)] if raw else parts
-
-    def _text_format(self, value: bytes) -> ReadRecord:
-        if value.removeprefix(BOM_UTF8).lstrip()[:1] in self._json:
-            return self._either_json
-        if is_text(value):
-            return self._records.csv_line
-        raise InputError(_NOT_TEXT)
 
     def _checked(self, parts: list[Batch], read_named: ReadNamed) -> Batch:
         batch = Batch.join(self.layout, parts)
         faults = {}
+        if batch.weights is not None:
+            unweighed = np.flatnonzero(~((batch.weights >= 0) & (batch.weights <= MAX_WEIGHT))).tolist()
+            faults = dict.fromkeys(
+                unweighed, f"{self.layout.weight} is not a weight from 0 to {MAX_WEIGHT:g}"
+            )
         if batch.times is not None:
             untimed = np.flatnonzero(~np.isfinite(batch.times)).tolist()
-            faults = dict.fromkeys(untimed, f"{self.layout.time} is not a time")
+            faults |= dict.fromkeys(untimed, f"{self.layout.time} is not a time")
         batch = batch.without(faults | row_faults(batch.points, self.layout.metric))
         return replace(batch, read_named=read_named) if self.layout.carried else batch
+
+
+def _bulk_first(
+    read: ReadMany | None, read_each: Callable[[Any, Sequence[int]], list[Batch]], values: Sequence[Any]
+) -> list[Batch]:
+    """Most topics hold one format, so try the first message's on all, and sort out only what fails."""
+    if read is None:
+        return read_each(values, range(len(values)))
+    bulk = read(values, np.arange(len(values)))
+    if not bulk.rejected:
+        return [bulk]
+    return [replace(bulk, rejected=[]), *read_each(values, [rejection.index for rejection in bulk.rejected])]
+
+
+def _trimmed(text: bytes) -> bytes:
+    return text.removeprefix(BOM_UTF8).lstrip()
 
 
 def encode_rejected(rejected: Sequence[Rejection]) -> bytes:

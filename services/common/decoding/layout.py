@@ -8,6 +8,8 @@ from d3cas.parameters import Metric
 from ..conditions import Condition
 from ..times import DateOrder
 
+NO_NAMES = "--where and --weight need records with named fields"
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -31,6 +33,17 @@ class Layout:
         return self.fields is not None and len(self.fields) < self.dimensions
 
     @property
+    def selecting(self) -> tuple[str, ...]:
+        """The fields that say whether a record counts, and how much."""
+        return (*(condition.field for condition in self.where), *filter(None, [self.weight]))
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether an object is read by taking one value from each of a few keys."""
+        plain = self.names is not None and not any("." in name for name in self.names)
+        return plain and not self.has_vector and not self.selecting
+
+    @property
     def carried(self) -> tuple[str, ...]:
         """The fields that go with a record to its cluster's members."""
         return (self.id, *self.keep) if self.id else self.keep
@@ -40,7 +53,8 @@ class Layout:
         """Where the time stands in a record without names: last, unless it is also a feature."""
         if self.time is None:
             return None
-        return self.fields.index(self.time) if self.fields and self.time in self.fields else self.dimensions
+        is_feature = self.time in (self.fields or ()) and not self.has_vector
+        return self.fields.index(self.time) if is_feature and self.fields else self.dimensions
 
     @property
     def width(self) -> int:
@@ -57,6 +71,6 @@ class Layout:
     def describe(self) -> str:
         """The expected record, in words for a rejection."""
         numbers = "1 number" if self.dimensions == 1 else f"{self.dimensions} numbers"
-        if self.fields and self.dimensions <= 8:
+        if self.fields and len(self.fields) <= 8:
             numbers += f" ({', '.join(self.fields)})"
         return f"{numbers} and then the time ({self.time})" if self.width > self.dimensions else numbers

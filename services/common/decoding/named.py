@@ -9,6 +9,9 @@ import msgspec
 import pyarrow as pa
 from msgspec import Raw
 
+from .columns import find_column
+from .paths import splits
+
 MAX_VALUE_BYTES = 1024
 CARRIER = "d3cas:named"  # the Arrow column in which the API forwards them, as JSON objects
 
@@ -16,16 +19,34 @@ Named = dict[str, Raw]  # JSON as it was written, so that a long number keeps it
 ReadNamed = Callable[[int, list[int]], list[Named]]  # for a message, and places in it
 
 _split_object = msgspec.json.Decoder(Named).decode
+_split_list = msgspec.json.Decoder(list[Raw]).decode
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
 def from_json(record: Any, names: Sequence[str]) -> Named:
     """Nothing, unless the record is a JSON object."""
-    try:
-        values = _split_object(bytes(record).removeprefix(BOM_UTF8))
-    except (ValueError, TypeError, RecursionError, msgspec.MsgspecError):
-        return {}
-    return {name: _bounded(bytes(values[name])) for name in names if name in values}
+    values = _members(bytes(record).removeprefix(BOM_UTF8))
+    found = {name: _find(values, name) for name in names}
+    return {name: _bounded(bytes(value)) for name, value in found.items() if value is not None}
+
+
+def _members(text: bytes) -> Named:
+    with suppress(ValueError, TypeError, RecursionError, msgspec.MsgspecError):
+        return _split_object(text)
+    return {}
+
+
+def _find(values: Named, name: str) -> Raw | None:
+    """As `paths.find`, but it leaves the value as it was written."""
+    if name in values:
+        return values[name]
+    for key, below in splits(name):
+        if key in values:
+            text = bytes(values[key])
+            inner = {str(at): one for at, one in enumerate(_split_list(text))} if text[:1] == b"[" else None
+            if (value := _find(inner or _members(text), below)) is not None:
+                return value
+    return None
 
 
 def from_values(values: Mapping[str, object], names: Sequence[str]) -> Named:
@@ -34,8 +55,10 @@ def from_values(values: Mapping[str, object], names: Sequence[str]) -> Named:
 
 def from_arrow(table: pa.Table, places: list[int], names: Sequence[str]) -> list[Named]:
     if CARRIER in table.column_names:
-        return [from_json(str(text or "").encode(), names) for text in _cells(table, CARRIER, places)]
-    columns = {name: _cells(table, name, places) for name in names if name in table.column_names}
+        texts = _cells(find_column(table, CARRIER), places)
+        return [from_json(str(text or "").encode(), names) for text in texts]
+    found = {name: find_column(table, name) for name in names}
+    columns = {name: _cells(column, places) for name, column in found.items() if column is not None}
     return [{name: as_json(cells[row]) for name, cells in columns.items()} for row in range(len(places))]
 
 
@@ -44,8 +67,7 @@ def as_json(value: object) -> Raw:
     return _bounded(_encode(value.decode(errors="backslashreplace") if isinstance(value, bytes) else value))
 
 
-def _cells(table: pa.Table, name: str, places: list[int]) -> list[object]:
-    column = table.column(table.column_names.index(name))
+def _cells(column: pa.ChunkedArray, places: list[int]) -> list[object]:
     with suppress(pa.ArrowException, ValueError, OverflowError):
         if pa.types.is_temporal(column.type):  # Python's own times hold no nanoseconds
             return list(column.take(places).cast(pa.string()).to_pylist())

@@ -8,7 +8,7 @@ from d3cas.errors import InputError
 
 from ..times import epoch_seconds
 from .batch import Batch
-from .layout import Layout
+from .layout import NO_NAMES, Layout
 
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _LINE_OF_NUMBERS = re.compile(rb'[-+\d.eE,;"\s:TZ/]+')
@@ -23,6 +23,8 @@ def raw_row_size(layout: Layout) -> int:
 
 def check_raw(value: bytes, layout: Layout, row_size: int) -> bytes:
     """Return the message if it can be read as floats."""
+    if layout.selecting:
+        raise InputError(NO_NAMES)
     if _LINE_OF_NUMBERS.fullmatch(value):
         raise InputError(f"the message could be a CSV line or --raw {layout.raw}: send it as JSON")
     if layout.time is not None and layout.raw == "float32":

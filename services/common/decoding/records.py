@@ -1,4 +1,4 @@
-"""One point a record: a JSON object, a JSON array of numbers, or the cells of a CSV line."""
+"""One point a record: a flat JSON object, a JSON array of numbers, or the cells of a CSV line."""
 
 import csv
 import sys
@@ -18,6 +18,7 @@ from .layout import Layout
 from .stamps import read_times
 
 Value = TypeVar("Value")
+Read = TypeVar("Read")
 Row = msgspec.Struct
 
 _UNREADABLE = (ValueError, TypeError, RecursionError, msgspec.MsgspecError, csv.Error)
@@ -34,8 +35,9 @@ class RecordReader:
         if layout.width > layout.dimensions:
             columns.append(("time", Any, None) if ignore_time else ("time", float | str))
         self._row = msgspec.defstruct("Row", columns, gc=False, array_like=True, forbid_unknown_fields=True)
-        self.json_array: Callable[[bytes], Row] = msgspec.json.Decoder(self._row).decode
-        self.json_object = _object_reader(columns, layout)
+        self.json_array: Callable[[bytes], Row] = msgspec.json.Decoder(self._row, strict=False).decode
+        # The quick way, where there is one; objects.py reads the rest.
+        self.flat_object = _flat_object_reader(columns, layout.names or ()) if layout.is_flat else None
 
     def plain_csv_line(self, line: bytes) -> Row:
         """The quick way: most lines of numbers are the inside of a JSON array. `csv_line` reads the rest."""
@@ -53,26 +55,11 @@ class RecordReader:
         if len(cells) not in self._widths:
             raise InputError(f"found {len(cells)} value{'' if len(cells) == 1 else 's'}")
         dimensions = self._layout.dimensions
-        return self._row(*map(_number, cells[:dimensions]), *cells[dimensions:])
+        return self._row(*map(to_number, cells[:dimensions]), *cells[dimensions:])
 
     def read(self, read_one: Callable[[Value], Row], values: Sequence[Value], indices: Ints) -> Batch:
         """Read values of one format, rejecting those that `read_one` cannot read."""
-        rows: list[Row] = []
-        failures: dict[int, str] = {}
-        remaining = iter(values)
-        while len(rows) + len(failures) < len(values):
-            try:
-                # No Python runs for a good value. On a bad one, the rows before it stay in the list
-                # and the iterator stands just past it.
-                rows.extend(map(read_one, remaining))
-            except _UNREADABLE as error:
-                failures[len(rows) + len(failures)] = sys.intern(self._explain(error))  # reasons repeat
-        rejected = [Rejection(int(indices[at]), reason) for at, reason in failures.items()]
-        return self._to_batch(rows, np.delete(indices, list(failures)) if failures else indices, rejected)
-
-    def _explain(self, error: Exception) -> str:
-        cause = "nested too deeply" if isinstance(error, RecursionError) else str(error)[:200]
-        return f"{cause}; expected {self._layout.describe()}"
+        return self._to_batch(*read_all(read_one, values, indices, self._layout))
 
     def _to_batch(self, rows: list[Row], source: Ints, rejected: list[Rejection]) -> Batch:
         dimensions, width = self._layout.dimensions, self._layout.width
@@ -89,23 +76,33 @@ class RecordReader:
         return Batch(points.reshape(-1, dimensions), times, source, rejected).without(faults)
 
 
-def _object_reader(columns: list[Any], layout: Layout) -> Callable[[bytes], Row]:
-    if layout.names is None:
-        return _refuse_object
-    keys = {column[0]: name for column, name in zip(columns, layout.names, strict=True)}
-    try:
-        return msgspec.json.Decoder(msgspec.defstruct("Record", columns, gc=False, rename=keys)).decode
-    except ValueError:
-        raise InputError(
-            "field names must differ, and hold no quote, backslash or control character"
-        ) from None
+def read_all(
+    read_one: Callable[[Value], Read], values: Sequence[Value], indices: Ints, layout: Layout
+) -> tuple[list[Read], Ints, list[Rejection]]:
+    """What could be read, the indices of its messages, and the rejections of the others."""
+    rows: list[Read] = []
+    failures: dict[int, str] = {}
+    remaining = iter(values)
+    while len(rows) + len(failures) < len(values):
+        try:
+            # No Python runs for a good value. On a bad one, the rows before it stay in the list
+            # and the iterator stands just past it.
+            rows.extend(map(read_one, remaining))
+        except _UNREADABLE as error:
+            cause = "nested too deeply" if isinstance(error, RecursionError) else str(error)[:200]
+            reason = f"{cause}; expected {layout.describe()}"
+            failures[len(rows) + len(failures)] = sys.intern(reason)  # reasons repeat
+    rejected = [Rejection(int(indices[at]), reason) for at, reason in failures.items()]
+    return rows, np.delete(indices, list(failures)) if failures else indices, rejected
 
 
-def _refuse_object(_: bytes) -> Row:
-    raise InputError("a JSON object needs --fields to name its features")
+def _flat_object_reader(columns: list[Any], names: Sequence[str]) -> Callable[[bytes], Row]:
+    keys = {column[0]: name for column, name in zip(columns, names, strict=True)}
+    record = msgspec.defstruct("Record", columns, gc=False, rename=keys)
+    return msgspec.json.Decoder(record, strict=False).decode
 
 
-def _number(cell: str) -> float:
+def to_number(cell: str) -> float:
     try:
         if "_" not in cell:  # Python alone reads 1_0 as ten
             return float(cell)

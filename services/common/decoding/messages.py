@@ -1,0 +1,29 @@
+"""Kafka messages to batches, through Schema Registry if there is one."""
+
+from collections.abc import Iterator
+
+from confluent_kafka import Message
+
+from ..settings import RegistrySettings
+from .batch import Batch
+from .decoder import Decoder
+from .layout import Layout
+from .packed import portions
+from .registry import SchemaReader
+
+
+class MessageReader:
+    def __init__(self, layout: Layout, settings: RegistrySettings) -> None:
+        self._decoder = Decoder(layout)
+        self.schemas = SchemaReader(settings, self._decoder) if settings.schema_registry else None
+
+    def missing(self, messages: list[Message]) -> str | None:
+        """What these messages must wait for, if anything. Without this, `read` may raise in an outage."""
+        return self.schemas.missing(messages) if self.schemas else None
+
+    def read(self, messages: list[Message]) -> Iterator[tuple[list[Message], Batch]]:
+        """Runs of the messages, each with its batch. Raises RegistryUnavailableError."""
+        values = list(map(Message.value, messages))
+        for run in portions(values):
+            own = messages[run]
+            yield own, self.schemas.decode(own) if self.schemas else self._decoder.decode(values[run])

@@ -1,0 +1,151 @@
+"""Records with names, read field by field: nested ones, vectors, conditions and weights."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, compress
+from typing import Any, TypedDict
+
+import msgspec
+import numpy as np
+
+from d3cas.arrays import Floats, Ints, Mask
+from d3cas.errors import InputError
+
+from ..conditions import Condition
+from .batch import Batch
+from .layout import Layout
+from .paths import MISSING, find_all, splits
+from .records import read_all, to_number
+from .stamps import read_times
+
+Faults = dict[int, str]
+
+_KINDS = {type(None): "null", list: "array", dict: "object"}
+
+
+class ObjectReader:
+    def __init__(self, layout: Layout, ignore_time: bool) -> None:
+        self._layout = layout
+        self._time = None if ignore_time else layout.time
+        names = [*(layout.fields or ()), *filter(None, [self._time]), *layout.selecting]
+        keys = {*names, *(key for name in names for key, _ in splits(name))}
+        wanted = TypedDict("wanted", dict.fromkeys(keys, Any), total=False)  # type: ignore[misc]
+        try:  # other fields are passed over, unparsed
+            self._parse = msgspec.json.Decoder(wanted).decode
+        except ValueError:
+            raise InputError("a field's name may hold no quote, backslash or control character") from None
+
+    def read(self, texts: Sequence[Any], indices: Ints) -> Batch:
+        """Read JSON objects."""
+        records, source, rejected = read_all(self._parse, texts, indices, self._layout)
+        wanted = self.wanted(records)
+        passed_over = len(records) - int(wanted.sum())
+        if passed_over:
+            records, source = list(compress(records, wanted.tolist())), source[wanted]
+        faults: Faults = {}
+        points, times = self._points(records, faults), self._times(records, faults)
+        batch = Batch(points, times, source, rejected, weights=self.weights(records, faults))
+        return replace(batch.without(faults), passed_over=passed_over)
+
+    def wanted(self, records: Sequence[Any]) -> Mask:
+        wanted = np.ones(len(records), bool)
+        for condition in self._layout.where:
+            wanted &= meets(condition, find_all(records, condition.field, None))
+        return wanted
+
+    def weights(self, records: Sequence[Any], faults: Faults) -> Floats | None:
+        name = self._layout.weight
+        return None if name is None else to_numbers(find_all(records, name), name, faults)
+
+    def _points(self, records: Sequence[Any], faults: Faults) -> Floats:
+        layout = self._layout
+        if layout.fields is None:
+            faults.update(
+                dict.fromkeys(range(len(records)), "a JSON object needs --fields to name its features")
+            )
+            return np.zeros((len(records), layout.dimensions))
+        columns = [find_all(records, name) for name in layout.fields]
+        with suppress(msgspec.ValidationError, ValueError):
+            if (points := np.column_stack(list(map(_alike, columns)))).shape[1] == layout.dimensions:
+                return points
+        points = np.zeros((len(records), layout.dimensions))
+        for row, values in enumerate(zip(*columns, strict=True)):
+            try:
+                points[row] = self._point(values, layout.fields)
+            except InputError as error:
+                faults[row] = f"{error}; expected {layout.describe()}"
+        return points
+
+    def _point(self, values: Sequence[Any], names: Sequence[str]) -> list[float]:
+        numbers: list[float] = []
+        for value, name in zip(values, names, strict=True):
+            try:
+                numbers += msgspec.convert(value if isinstance(value, list) else [value], list[float])
+            except msgspec.ValidationError:
+                numbers += [_number(one, name) for one in (value if isinstance(value, list) else [value])]
+        if len(numbers) != self._layout.dimensions:
+            raise InputError(f"found {len(numbers)} numbers (--dimensions gives a vector's length)")
+        return numbers
+
+    def _times(self, records: Sequence[Any], faults: Faults) -> Floats | None:
+        if self._time is None:
+            return None
+        stamps = find_all(records, self._time)
+        try:
+            stamps = msgspec.convert(stamps, list[float | str])
+        except msgspec.ValidationError:
+            for row, stamp in enumerate(stamps):
+                if not isinstance(stamp, str):
+                    stamps[row] = _number_or_fault(stamp, self._time, row, faults)
+        times, unread = read_times(stamps, self._layout.date_order)
+        faults.update(unread | faults)
+        return times
+
+
+def meets(condition: Condition, values: Sequence[Any]) -> Mask:
+    """Values repeat, so each is judged once."""
+    kinds = set(map(type, values))
+    if kinds <= {str, int, float, type(None)}:
+        verdict = {value: condition.holds(value) for value in set(values)}
+        return np.fromiter(map(verdict.__getitem__, values), bool, len(values))
+    return np.fromiter(map(condition.holds, values), bool, len(values))
+
+
+def to_numbers(values: Sequence[Any], name: str, faults: Faults) -> Floats:
+    """NaN, and a fault, for a value that is none."""
+    try:
+        return np.array(msgspec.convert(values, list[float], strict=False), np.float64)
+    except msgspec.ValidationError:
+        return np.array([_number_or_fault(value, name, row, faults) for row, value in enumerate(values)])
+
+
+def _alike(values: list[Any]) -> Floats:
+    """A column of numbers, or of vectors of one length. Raises if it is neither."""
+    if not values or not isinstance(values[0], list):
+        return np.array(msgspec.convert(values, list[float], strict=False), np.float64)
+    vectors = msgspec.convert(values, list[list[float]], strict=False)
+    (length,) = set(map(len, vectors))
+    numbers = np.fromiter(chain.from_iterable(vectors), np.float64, length * len(vectors))
+    return numbers.reshape(len(vectors), length)
+
+
+def _number_or_fault(value: object, name: str, row: int, faults: Faults) -> float:
+    try:
+        return _number(value, name)
+    except InputError as error:
+        faults.setdefault(row, str(error))
+        return np.nan
+
+
+def _number(value: object, name: str) -> float:
+    if value is MISSING:
+        raise InputError(f"missing required field `{name}`")
+    if isinstance(value, str):
+        return to_number(value)
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise InputError(f"`{name}` needs a number, got `{_KINDS.get(type(value), type(value).__name__)}`")
+    try:
+        return float(value)
+    except OverflowError:
+        raise InputError(f"`{name}` is out of range") from None
