@@ -22,6 +22,7 @@ BENCHMARKS = {
     "geo": "quality.geo",
     "embeddings": "quality.embeddings",
     "intrusions": "intrusions.run",
+    "files": "files.run",
     "pipeline": "pipeline.run",
     "faults": "faults.run",
     "unguarded": "faults.unguarded",

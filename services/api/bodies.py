@@ -5,7 +5,6 @@ from codecs import BOM_UTF8
 from typing import Any
 
 import msgspec
-from fastapi import HTTPException
 
 from d3cas.errors import InputError
 
@@ -36,8 +35,7 @@ def read_body(body: bytes, content_type: str, decoder: Decoder) -> Batch:
 
 
 def _admit(rows: int) -> None:
-    if rows > MAX_ROWS:
-        raise HTTPException(413, f"a body may have up to {MAX_ROWS:,} points: send it in parts")
+    check_size(rows, MAX_ROWS, "points")
 
 
 def _limited(rows: list[Any]) -> list[Any]:

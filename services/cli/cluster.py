@@ -6,7 +6,7 @@ from .options import with_settings
 
 @with_settings(ClusterSettings, hide={"dimensions"})
 def cluster(settings: ClusterSettings, file: FileArgument) -> None:
-    """Print a file's rows as CSV, with the cluster and the score of each."""
+    """Print a file's rows as CSV, or write them to --output, with the cluster and the score of each."""
     from .files.clustering import cluster_file
 
     cluster_file(file, settings)

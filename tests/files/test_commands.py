@@ -41,7 +41,7 @@ def test_cluster_keeps_every_row_and_cell_and_labels_the_usable_ones():
     assert len(first) == len(second) == 1 and len(first | second | {"-1", ""}) == 4
     assert rows[200][4:] == ["", ""]
     assert rows[201][4] == "-1" and float(rows[201][5]) < float(rows[0][5])
-    for said in ("Features: x, y", "id (an id)", "row 201: x is not a number", "2 clusters in 201 rows"):
+    for said in ("Features: x, y", "id (an id)", "line 202: x is not a number", "2 clusters in 201 rows"):
         assert said in result.stderr
 
 
@@ -58,7 +58,7 @@ def test_cluster_prints_formulas_as_text():
     result = run("cluster", "-", *GIVEN, text="x,y,note\n-1,2,=1+1\n3,4,@home\n5,6,-cmd|x\n")
     assert [row[:3] for row in rows_of(result.stdout)[1:]] == [
         ["-1", "2", "'=1+1"],
-        ["3", "4", "@home"],
+        ["3", "4", "'@home"],
         ["5", "6", "'-cmd|x"],
     ]
 
@@ -66,7 +66,7 @@ def test_cluster_prints_formulas_as_text():
 def test_cluster_prints_no_rows_if_none_is_usable():
     result = run("cluster", "-", "--fields", "x,y", text="x,y\n1,a\n2,b\n")
     assert (result.returncode, result.stdout) == (2, "")
-    assert "row 1: y is not a number" in result.stderr and "Traceback" not in result.stderr
+    assert "line 2: y is not a number" in result.stderr and "Traceback" not in result.stderr
 
 
 def consume(deployment, count):
@@ -82,7 +82,7 @@ def test_produce_sends_typed_objects_oldest_first_with_plain_times(deployment):
         'When;X;id;zip;note\n13/02/2024;1,5;9007199254740993;01234;a "b"\nnever;2;2;2;\n01/02/2024;,5;3;4;\n'
     )
     result = run("produce", "-", "--time", "when", "--partitions", "1", text=text, env=deployment.env)
-    assert "2 rows accepted" in result.stderr and "row 2: When is not a time" in result.stderr
+    assert "2 rows accepted" in result.stderr and "line 3: When is not a time" in result.stderr
     assert consume(deployment, 2) == [
         {"when": 1706745600, "X": 0.5, "id": 3, "zip": 4, "note": None},
         {"when": 1707782400, "X": 1.5, "id": 9007199254740993, "zip": "01234", "note": 'a "b"'},
@@ -115,7 +115,7 @@ def test_produce_reports_what_an_api_accepted_and_rejected(deployment, tmp_path)
 
     wait_until(is_ready, 120)
     result = run("produce", "-", "--api", api, text="x,y\n1,2\n3,\n5,6\n")
-    assert "2 rows accepted" in result.stderr and "1 rejected" in result.stderr and "row 2:" in result.stderr
+    assert "2 rows accepted" in result.stderr and "1 rejected" in result.stderr and "line 3:" in result.stderr
     assert httpx.get(f"{api}/v1/status").json()["points_seen"] == 2
     up.stop()
     result = run("produce", "-", "--api", api, text="x,y\n1,2\n")

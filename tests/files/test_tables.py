@@ -32,7 +32,7 @@ def read(path, fields=("x", "y"), time=None, **told):
     return (
         np.concatenate([one.values[one.usable] for one in batches]).tolist(),
         time and np.concatenate([one.times[one.usable] for one in batches]).tolist(),
-        {one.start + row: reason for one in batches for row, reason in one.faults.items()},
+        {row: reason for one in batches for row, reason in one.faults_in_table.items()},
     )
 
 
@@ -152,10 +152,20 @@ def test_an_unknown_field_lists_those_that_exist(write):
         (gzip.compress(CLEAN.encode() * 9)[:-12], "cannot read"),
         (gzip.compress(("x,y\n" + "".join(f"{n},1\n" for n in range(99_999))).encode())[:-99], "cannot read"),
         (ARFF + "{0 1, 1 2}\n", "sparse"),
-        ('{\n "x": 1\n}\n', "JSON Lines"),
-        ("[1,2,3]\n[4,5,6]\n", "JSON list"),
+        ('{\n "x": 1\n', "not valid JSON"),
+        ('[{"x": 1, "y": 2},\n{"x": 3,', "cannot read"),
+        (b"PAR1\x15 and no more", "cannot read"),
     ],
-    ids=["empty", "header alone", "cut gzip", "long cut gzip", "sparse ARFF", "indented JSON", "list"],
+    ids=[
+        "empty",
+        "header alone",
+        "cut gzip",
+        "long cut gzip",
+        "sparse ARFF",
+        "cut object",
+        "cut list",
+        "cut Parquet",
+    ],
 )
 def test_a_file_that_cannot_be_read_says_why(write, content, cause):
     with pytest.raises(InputError, match=cause):

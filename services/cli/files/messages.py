@@ -1,13 +1,13 @@
 """Rows to JSON messages, oldest first."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeAlias
 
 import duckdb
 import msgspec
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -15,17 +15,13 @@ from d3cas.errors import InputError
 
 from ...common.tables import PointReader, Points
 from ...common.tables.database import connect, literal
-from ...common.tables.features import numeric_columns
-from ...common.tables.numbers import plain_numbers
 from ...common.tables.table import Cells
+from .json_text import JsonValues, enclose, objects
 from .report import Faults
 from .settings import ProduceSettings
 
 # Columns: row, the index in the file; json, the message; key, its id or null; and time, if a field holds it.
 Messages: TypeAlias = pa.RecordBatch
-
-_JSON_NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?$"
-_CODE = r"^(0[0-9]+|\+[0-9]{7,})$"  # a postcode or a telephone number, whose first character matters
 
 
 class MessageMaker:
@@ -34,20 +30,27 @@ class MessageMaker:
     def __init__(self, reader: PointReader, settings: ProduceSettings) -> None:
         self._reader = reader
         self._as_arrays = bool(settings.dimensions and not settings.features)
-        self._marks = {column: reader.decimal_mark(column) for column in numeric_columns(reader.table)}
+        if self._as_arrays and settings.weight:
+            raise InputError("an array of numbers has no place for --weight: name the features with --fields")
+        self._values = JsonValues(reader)
         # A field is sent under the name that the user gave, which is the one that the services look for.
         self._keys = dict(enumerate(reader.table.names))
         self._id = reader.table.find(settings.id) if settings.id else None
-        self._keys.update({reader.table.find(name): name for name in settings.carried})
+        named = [
+            *settings.carried,
+            *filter(None, [settings.weight]),
+            *(one.field for one in settings.where or ()),
+        ]
+        self._keys.update({reader.table.find(name): name for name in named})
         self._keys.update(zip(reader.features, settings.features or (), strict=False))
         if reader.time is not None and settings.time:
             self._keys[reader.time] = settings.time
 
-    def messages(self, faults: Faults) -> Iterator[Messages]:
+    def messages(self, batches: Iterable[Points], faults: Faults) -> Iterator[Messages]:
         """The usable rows in the file's order; the others are noted in `faults`."""
-        for points in self._reader:
-            faults.add(points.faults, points.start)
-            columns = {"row": points.start + np.arange(len(points.rows)), "json": self._json(points)}
+        for points in batches:
+            faults.add(points.faults_in_table)
+            columns = {"row": points.indices, "json": self._json(points)}
             columns["key"] = self._key(points)
             if points.times is not None:
                 columns["time"] = points.times
@@ -63,23 +66,24 @@ class MessageMaker:
         return pc.if_else(pc.equal(cells, ""), None, cells)
 
     def _json(self, points: Points) -> Cells:
-        values = dict(zip(self._reader.features, points.values.T, strict=True))
-        if self._reader.time is not None and points.times is not None:
-            values[self._reader.time] = points.times
-        known = {column: pa.array(numbers).cast(pa.string()) for column, numbers in values.items()}
+        reader = self._reader
+        numbers = iter([pa.array(values).cast(pa.string()) for values in points.values.T])
         if self._as_arrays:
-            return _enclose("[", known.values(), "]")
-        members = []
-        for column, key in self._keys.items():
-            value = known[column] if column in known else self._value(column, points.rows.columns[column])
-            members.append(pc.binary_join_element_wise(_string(key), value, ":"))
-        return _enclose("{", members, "}")
-
-    def _value(self, column: int, cells: Cells) -> Cells:
-        value = cells if column in self._reader.table.json_columns else _strings(cells)
-        if column in self._marks:
-            value = pc.coalesce(_numbers(plain_numbers(cells, self._marks[column])), value)
-        return pc.if_else(pc.equal(cells, ""), "null", value)
+            times = [] if points.times is None else [pa.array(points.times).cast(pa.string())]
+            return enclose("[", [*numbers, *times], "]")
+        known = {
+            at: enclose("[", islice(numbers, reader.vectors[at]), "]")
+            if at in reader.vectors
+            else next(numbers)
+            for at in reader.features
+        }
+        if reader.time is not None:
+            known[reader.time] = pa.array(points.times).cast(pa.string())
+        cells = points.rows.columns
+        return objects(
+            (key, known[at] if at in known else self._values.of(at, cells[at]))
+            for at, key in self._keys.items()
+        )
 
 
 def oldest_first(batches: Iterable[Messages]) -> Iterator[Messages]:
@@ -97,27 +101,5 @@ def oldest_first(batches: Iterable[Messages]) -> Iterator[Messages]:
         raise InputError(f"cannot sort the rows by time: {str(error).splitlines()[0]}") from None
 
 
-def _numbers(plain: pa.StringArray) -> pa.StringArray:
-    """Keep a number's own digits where JSON allows them: a long id would not survive a float."""
-    plain = pc.if_else(pc.match_substring_regex(plain, _CODE), None, plain)
-    respelt = plain.cast(pa.float64()).cast(pa.string())
-    numbers = pc.if_else(pc.match_substring_regex(plain, _JSON_NUMBER), plain, respelt)
-    return pc.if_else(pc.ends_with(respelt, "inf"), None, numbers)
-
-
-def _strings(cells: Cells) -> Cells:
-    if pc.match_substring_regex(cells, r'["\\\x00-\x1f]').true_count:
-        return pa.array(map(_string, cells.to_pylist()), pa.string())
-    return pc.binary_join_element_wise('"', cells, '"', "")
-
-
-def _string(text: str) -> str:
-    return msgspec.json.encode(text).decode()
-
-
 def _unquoted(value: str) -> str:
     return msgspec.json.decode(value, type=str) if value.startswith('"') else value
-
-
-def _enclose(opening: str, parts: Iterable[Cells], closing: str) -> Cells:
-    return pc.binary_join_element_wise(opening, pc.binary_join_element_wise(*parts, ","), closing, "")

@@ -11,6 +11,7 @@ from d3cas.errors import InputError
 from ...common.tables.features import likely_time
 from .destinations import ApiDestination, KafkaDestination
 from .messages import MessageMaker, Messages, oldest_first
+from .passes import with_progress
 from .reading import open_points
 from .report import Faults, counted, say
 from .settings import ProduceSettings
@@ -22,7 +23,8 @@ def produce_file(path: Path, settings: ProduceSettings) -> None:
     rejected = Faults()
     needs_features = settings.dimensions is not None
     with open_points(path, settings, needs_features=needs_features, carried=settings.carried) as reader:
-        messages = MessageMaker(reader, settings).messages(rejected)
+        batches = with_progress(reader, "Reading", reader.table.expected_rows)
+        messages = MessageMaker(reader, settings).messages(batches, rejected)
         if reader.time is not None:
             # In the file's order, a newest-first file would arrive late from its second row on.
             say(f"Sending the rows oldest first, by {reader.table.names[reader.time]}.")
@@ -35,7 +37,7 @@ def produce_file(path: Path, settings: ProduceSettings) -> None:
                 for batch in paced(messages, settings.rate) if settings.rate else messages:
                     destination.send(batch)
         finally:  # after a failure or Ctrl-C too, the user needs to know how far it got
-            rejected.report("rejected")
+            rejected.report("rejected", reader.table)
             accepted = counted(destination.accepted, "row")
             say(f"{accepted} accepted by {destination}, {rejected.count:,} rejected.")
     if not destination.accepted:

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 
-from d3cas.checks import MAX_DIMENSIONS
 from d3cas.errors import InputError
 
 from ...common.tables import PointReader, Spelling, Table, choose_features, open_table
+from ...common.tables.nested import inner_names, with_paths
 from .report import listing, say
 from .settings import FileSettings
 
@@ -19,16 +19,20 @@ def open_points(
 ) -> Iterator[PointReader]:
     """Open a file. If features are needed and none is named, choose them and say which."""
     spelling = Spelling(**{field.name: getattr(settings, field.name) for field in fields(Spelling)})
-    with open_table(path, spelling) as table:
+    named, where = settings.features or (), settings.where or ()
+    others = [name for name in (settings.time, settings.weight, *carried) if name]
+    with open_table(path, spelling, named) as table:
         for note in table.notes:
             say(note)
-        time = table.find(settings.time) if settings.time else None
-        features = [table.find(name) for name in settings.features or ()]
-        if needs_features and not features:
-            features = _choose(table, [*map(table.find, carried), *([] if time is None else [time])])
+        chooses = needs_features and not named
+        paths = [*named, *others, *(condition.field for condition in where)]
+        table = with_paths(table, [*paths, *(inner_names(table) if chooses else ())])
+        features = _choose(table, list(map(table.find, others))) if chooses else list(map(table.find, named))
+        time, weight = (table.find(name) if name else None for name in (settings.time, settings.weight))
+        reader = PointReader(table, features, time, settings.distance, spelling, weight, where)
         if features:
-            _check(table, features, settings)
-        yield PointReader(table, features, time, settings.distance, spelling)
+            _check(reader.dimensions, settings)
+        yield reader
 
 
 def _choose(table: Table, taken: list[int]) -> list[int]:
@@ -39,12 +43,8 @@ def _choose(table: Table, taken: list[int]) -> list[int]:
     return features
 
 
-def _check(table: Table, features: list[int], settings: FileSettings) -> None:
-    if len(set(features)) < len(features):
-        raise InputError(f"a feature is named twice in {listing([table.names[at] for at in features])}")
-    if len(features) > MAX_DIMENSIONS:
-        raise InputError(f"points may have up to {MAX_DIMENSIONS} dimensions, not {len(features)}")
-    if settings.distance == "geo" and len(features) != 2:
+def _check(dimensions: int, settings: FileSettings) -> None:
+    if settings.distance == "geo" and dimensions != 2:
         raise InputError("the geo metric takes two fields: name them with --lat and --lon")
-    if settings.dimensions not in (None, len(features)):
-        raise InputError(f"--dimensions is {settings.dimensions}, but the file has {len(features)} features")
+    if settings.dimensions not in (None, dimensions):
+        raise InputError(f"--dimensions is {settings.dimensions}, but the file has {dimensions} features")

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ...common.tables import Table
+
 _EXAMPLES = 5
 _LONGEST_LISTING = 50
 
@@ -34,16 +36,17 @@ class Faults:
     count: int = 0
     examples: list[tuple[int, str]] = field(default_factory=list)
 
-    def add(self, reasons: Mapping[int, str], start: int = 0) -> None:
-        """Note rows by their index, counted from the row `start` of the file."""
+    def add(self, reasons: Mapping[int, str]) -> None:
+        """Note rows by their index in the table."""
         self.count += len(reasons)
-        first = [(start + row, reasons[row]) for row in heapq.nsmallest(_EXAMPLES, reasons)]
+        first = [(row, reasons[row]) for row in heapq.nsmallest(_EXAMPLES, reasons)]
         self.examples = sorted(self.examples + first)[:_EXAMPLES]
 
-    def report(self, outcome: str) -> None:
+    def report(self, outcome: str, table: Table) -> None:
         if self.count:
             say(f"{counted(self.count, 'row')} {outcome}:")
+        places = table.locate(dict(self.examples))
         for row, reason in self.examples:
-            say(f"  row {row + 1}: {reason}")
+            say(f"  {places[row]}: {reason}")
         if self.count > len(self.examples):
             say(f"  and {self.count - len(self.examples):,} more")

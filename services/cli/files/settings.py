@@ -1,17 +1,24 @@
 """The settings of the commands that read a file."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import typer
-from pydantic import Field, HttpUrl, field_validator
+from pydantic import Field, HttpUrl, field_validator, model_validator
 
 from ...common.setting_types import HalfLife, Token
 from ...common.settings import KafkaSettings, MemberSettings, ModelSettings, RecordSettings
 
+_ENDINGS = {
+    "--output": (".csv", ".parquet", ".jsonl", ".ndjson", ".geojson"),
+    "--plot": (".png", ".svg", ".pdf"),
+}
+
 FileArgument = Annotated[
     Path,
-    typer.Argument(metavar="FILE", help="CSV, JSON Lines or ARFF, perhaps gzipped; - for standard input."),
+    typer.Argument(
+        metavar="FILE", help="CSV, JSON, Parquet, Arrow, Excel, NumPy or ARFF; - for standard input."
+    ),
 ]
 
 
@@ -28,6 +35,7 @@ class FileSettings(RecordSettings):
     encoding: str | None = Field(None, description="The file's encoding, such as cp1252. Default: UTF-8.")
     separator: str | None = Field(None, description="The character between cells, or tab. Default: found.")
     header: Literal["yes", "no"] | None = Field(None, description="Whether the first row names the columns.")
+    sheet: str | None = Field(None, description="The sheet of a workbook. Default: the largest.")
 
     @field_validator("encoding")
     @classmethod
@@ -54,6 +62,19 @@ class ClusterSettings(FileSettings, ModelSettings):
     half_life: HalfLife = Field(
         "never", description="How fast rows fade: never, auto, or a time such as 90s or 7d."
     )
+    output: Path | None = Field(
+        None, description="Write to this .csv, .parquet, .jsonl or .geojson file, not to standard output."
+    )
+    plot: Path | None = Field(None, description="Draw the clusters in this .png, .svg or .pdf file.")
+
+    @model_validator(mode="after")
+    def _check_endings(self) -> Self:
+        for flag, path in (("--output", self.output), ("--plot", self.plot)):
+            if path and path.suffix.lower() not in _ENDINGS[flag]:
+                raise ValueError(f"the name after {flag} must end in one of {', '.join(_ENDINGS[flag])}")
+        if self.output and self.output.suffix.lower() == ".geojson" and self.distance != "geo":
+            raise ValueError("GeoJSON needs places: name their fields with --lat and --lon")
+        return self
 
 
 class ProduceSettings(FileSettings, MemberSettings, KafkaSettings):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import dropwhile, islice
 
 from d3cas.errors import InputError
 
@@ -19,11 +20,22 @@ def read_arff(source: Source) -> Table:
     data = Source(source.scratch / "arff-data", False, source.scratch)
     with source.open() as lines, data.path.open("w", encoding="utf-8") as copy:
         attributes = _attributes(lines)
-        copy.writelines(line for line in lines if line.lstrip()[:1] not in ("", "%"))
+        copy.writelines(filter(_holds_data, lines))
     names = [attribute[1] or attribute[2] or attribute[3] for attribute in attributes]
     types = [attribute[4].lower() for attribute in attributes]
     categories = frozenset(at for at, kind in enumerate(types) if not kind.startswith(_NUMERIC_TYPES))
-    return Table(names, partial(split_rows, data, len(names), _options(data)), categories=categories)
+    read = partial(split_rows, data, len(names), _options(data))
+    return Table(names, read, categories=categories, places=partial(_places, source))
+
+
+def _places(source: Source) -> Iterator[str]:
+    with source.open() as text:
+        lines = dropwhile(lambda one: not one[1].lstrip().lower().startswith("@data"), enumerate(text, 1))
+        yield from (f"line {number}" for number, line in islice(lines, 1, None) if _holds_data(line))
+
+
+def _holds_data(line: str) -> bool:
+    return line.lstrip()[:1] not in ("", "%")
 
 
 def _attributes(lines: Iterator[str]) -> list[re.Match[str]]:

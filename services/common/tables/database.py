@@ -4,6 +4,7 @@ import glob
 import gzip
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -13,18 +14,19 @@ import pyarrow as pa
 
 from d3cas.errors import InputError
 
+from .table import batch_rows
+
 NOT_TEXT = "the file is not UTF-8 text: if it is text, name its encoding, as in --encoding cp1252 or utf-16"
 
-_CELLS_PER_BATCH = 500_000
 _LONGEST_LINE = 2_000_000
 
 
-def connect(scratch: Path) -> duckdb.DuckDBPyConnection:
+def connect(scratch: Path, megabytes: int = 256) -> duckdb.DuckDBPyConnection:
     """A private database that spills into `scratch` and never fetches an extension."""
     config: dict[str, str | bool | int | float | list[str]] = {
         "autoinstall_known_extensions": False,
         "autoload_known_extensions": False,
-        "memory_limit": "256MB",
+        "memory_limit": f"{megabytes}MB",
         "threads": 2,
         "temp_directory": str(scratch / "spill"),
     }
@@ -62,11 +64,19 @@ class Source:
         with self.open() as text:
             yield from islice(iter(lambda: text.readline(_LONGEST_LINE), ""), count)
 
-    def query(self, sql: str, width: int) -> Iterator[pa.RecordBatch]:
+    @cached_property
+    def line_length(self) -> int:
+        """The mean of the first lines, or of their starts."""
+        with self.open() as text:
+            start = text.read(1 << 16)
+        return len(start) // (start.count("\n") + 1) + 1
+
+    def query(self, sql: str, width: int, megabytes: int = 256) -> Iterator[pa.RecordBatch]:
         """Stream the result of a query with `width` columns, in the file's order."""
         try:
-            with connect(self.scratch) as database:
-                yield from database.sql(sql).to_arrow_reader(max(_CELLS_PER_BATCH // width, 100))
+            # DuckDB keeps what it has read until it reaches its limit, so that is only what the rows need.
+            with connect(self.scratch, megabytes + width // 4) as database:
+                yield from database.sql(sql).to_arrow_reader(batch_rows(width))
         except (duckdb.Error, OSError, pa.ArrowException) as error:
             raise InputError(_explain(str(error))) from None
 

@@ -1,36 +1,77 @@
-"""CSV and its relatives. CleverCSV finds the separator, and DuckDB splits the rows."""
+"""CSV and its relatives. CleverCSV finds the separator, and DuckDB splits the rows.
+
+DuckDB's own sniffer is not used: it splits `1,5;2,5` at the commas, takes a title for the header, and
+makes one column of a file with one ragged row.
+"""
 
 import csv
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
-import clevercsv
 import pyarrow.compute as pc
 
 from d3cas.errors import InputError
 
 from .database import Source, literal
-from .header import find_header
+from .header import Header, find_header
 from .table import Rows, Spelling, Table
 
+if TYPE_CHECKING:
+    from _csv import Reader
+
 _SEPARATORS = [",", ";", "\t", "|", " "]
-_SAMPLE_LINES = 200
-_SAMPLE_CHARACTERS = 30_000
+UNCLOSED_QUOTE = "a quote is opened and never closed, which makes the rest of the file one cell"
+SAMPLE_LINES = 200
+_LONGEST_CELL = 2_000_000
+_SAMPLE_CHARACTERS = 10_000
 _SPARE_COLUMNS = 3  # read past the last column, or a row that is too long would be cut silently
 
 
-def read_delimited(source: Source, spelling: Spelling) -> Table:
-    lines = [line.replace("\0", "") for line in source.lines(_SAMPLE_LINES)]
+def read_delimited(
+    source: Source, spelling: Spelling, wanted: Collection[str], counts_lines: bool = True
+) -> Table:
+    csv.field_size_limit(_LONGEST_CELL)
+    separator, header = find_dialect(source.lines(SAMPLE_LINES), spelling, wanted)
+    options = f"delim = {literal(separator)}, quote = '\"', escape = '\"', skip = {header.rows_to_skip}"
+
+    def places() -> Iterator[str]:
+        with source.open() as text:
+            records, line = split_records(text, separator), 1
+            for row, record in enumerate(records):
+                if row >= header.rows_to_skip and is_filled(record):
+                    yield f"line {line}" if counts_lines else f"row {row + 1}"
+                line = records.line_num + 1
+
+    return Table(
+        header.names,
+        partial(split_rows, source, len(header.names), options),
+        has_header=header.is_written,
+        notes=[f"Skipped {header.title_rows} title row(s) above the table."] if header.title_rows else [],
+        places=places,
+        expected_rows=None if source.gzipped else source.path.stat().st_size // source.line_length,
+    )
+
+
+def split_records(lines: Iterable[str], separator: str) -> "Reader":
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+
+
+def is_filled(record: list[str]) -> bool:
+    return bool("".join(record).strip(" "))
+
+
+def find_dialect(
+    first_lines: Iterable[str], spelling: Spelling, wanted: Collection[str]
+) -> tuple[str, Header]:
+    """The separator and the header."""
+    lines = [line.replace("\0", "") for line in first_lines]
     separator = spelling.separator or _separator(lines)
-    records = list(csv.reader(lines, delimiter=separator, skipinitialspace=separator != " "))
+    records = list(split_records(lines, separator))
     if separator == " " and any("" in record[:-1] for record in records[len(records) // 2 :]):
         raise InputError("the columns are lined up with runs of spaces: separate them with commas or tabs")
-    header = find_header(records, spelling.header)
-    options = f"delim = {literal(separator)}, quote = '\"', escape = '\"', skip = {header.rows_to_skip}"
-    notes = [f"Skipped {header.title_rows} title row(s) above the table."] if header.title_rows else []
-    read = partial(split_rows, source, len(header.names), options)
-    return Table(header.names, read, has_header=header.is_written, notes=notes)
+    return separator, find_header(records, spelling.header, wanted)
 
 
 def split_rows(source: Source, width: int, options: str) -> Iterator[Rows]:
@@ -41,16 +82,16 @@ def split_rows(source: Source, width: int, options: str) -> Iterator[Rows]:
         SELECT {", ".join(cells)}, trim(concat({", ".join(names[width:])})) <> ''
         FROM read_csv({source.arguments}, {options}, auto_detect = false, header = false,
             columns = {dict.fromkeys(names, "VARCHAR")}, null_padding = true, strict_mode = false,
-            parallel = false, buffer_size = 8000000)
+            parallel = false, buffer_size = 4000000)
         WHERE CASE WHEN c0 >= '!' THEN true ELSE trim(concat({", ".join(names)})) <> '' END
     """
     ends_in_many_lines = False
-    for batch in source.query(sql, width):
+    for batch in source.query(sql, max(width, source.line_length // 16), megabytes=32):
         ends_in_many_lines = any("\n" in cells[-1].as_py() for cells in batch.columns[:width])
         too_long = pc.indices_nonzero(batch.column(width)).to_pylist()
         yield Rows(batch.columns[:width], dict.fromkeys(too_long, f"it has more than {width} cells"))
     if ends_in_many_lines and not _ends_with_closed_quote(source):
-        raise InputError("a quote is opened and never closed, which makes the rest of the file one cell")
+        raise InputError(UNCLOSED_QUOTE)
 
 
 def _ends_with_closed_quote(source: Source) -> bool:
@@ -60,7 +101,11 @@ def _ends_with_closed_quote(source: Source) -> bool:
 
 def _separator(lines: list[str]) -> str:
     # Wide rows make the search slow, and a few of them are enough.
-    count = max(3, _SAMPLE_CHARACTERS * len(lines) // sum(map(len, lines)))
-    sample = "".join(line for line in lines[:count] if line.strip())
+    count = max(3, _SAMPLE_CHARACTERS * len(lines) // (sum(map(len, lines)) + 1))
+    sample = "".join(line for line in lines[:count] if line.strip())[: 2 * _SAMPLE_CHARACTERS]
+    if not any(separator in sample for separator in _SEPARATORS[1:]):
+        return ","
+    import clevercsv  # slow to load
+
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=_SEPARATORS)
     return dialect.delimiter if dialect and dialect.delimiter else ","

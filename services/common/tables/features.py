@@ -8,7 +8,8 @@ import numpy as np
 from d3cas.arrays import Floats
 from d3cas.errors import InputError
 
-from .numbers import count_kinds, proven_mark, to_numbers
+from .nested import vector_length
+from .numbers import numeric_columns, proven_mark, to_numbers
 from .table import Table
 
 _ID_WORDS = {"id", "uid", "key", "idx", "zip", "zipcode", "postcode", "unnamed"}
@@ -31,18 +32,13 @@ def choose_features(table: Table, taken: Collection[int] = ()) -> tuple[list[int
         if len(kept) > 2 and (guess := _guessed_reason(table, column, values)):
             reasons[column] = guess
             kept.remove(column)
+    vectors = [at for at, cells in enumerate(table.sample) if at not in taken and vector_length(cells)]
+    kept = kept or vectors[:1]
+    reasons |= {column: "a vector" for column in vectors if column not in kept}
     if not kept:
         names = ", ".join(table.names)
         raise InputError(f"no column holds measurements: name some with --fields; the fields are: {names}")
     return kept, {column: reason for column, reason in reasons.items() if reason}
-
-
-def numeric_columns(table: Table) -> list[int]:
-    """The columns in which most of the cells that are filled hold numbers."""
-    counts = enumerate(map(count_kinds, table.sample))
-    rows = len(table.sample[0])
-    numeric = [at for at, (numbers, missing) in counts if numbers and 2 * numbers >= rows - missing]
-    return [column for column in numeric if column not in table.categories]
 
 
 def likely_time(table: Table) -> str | None:

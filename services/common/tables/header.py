@@ -1,5 +1,6 @@
 """Which of a file's first rows names the columns: the one with most words above the first row of numbers."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from statistics import median_high
 from typing import Literal
@@ -7,7 +8,7 @@ from typing import Literal
 from d3cas.errors import InputError
 
 from .numbers import kind_of
-from .table import column_name
+from .table import column_name, fold
 
 
 @dataclass(frozen=True)
@@ -18,18 +19,31 @@ class Header:
     title_rows: int
 
 
-def find_header(records: list[list[str]], told: Literal["yes", "no"] | None) -> Header:
+def find_header(
+    records: list[list[str]], told: Literal["yes", "no"] | None, wanted: Collection[str]
+) -> Header:
+    """`wanted` are the fields that the user named. A row that has them all leaves nothing to guess."""
     rows = {index: record for index, record in enumerate(records) if "".join(record).strip()}
     if not rows:
         raise InputError("the file has no rows")
     width = median_high(map(len, rows.values()))
-    first, is_written = (min(rows), told == "yes") if told else _first_row(rows, width)
+    if told != "no" and (naming := _row_that_names(rows, wanted)) is not None:
+        first, is_written = naming, True
+    else:
+        first, is_written = (min(rows), told == "yes") if told else _first_row(rows, width)
     names = [name.strip() for name in rows[first]] if is_written else [""] * width
     body = [record for index, record in rows.items() if index >= first]
-    while len(names) > 1 and not any("".join(record[len(names) - 1 : len(names)]).strip() for record in body):
-        names.pop()  # left by a separator at the end of each line
+    used = {at for record in body for at, cell in enumerate(record[: len(names)]) if cell.strip()}
+    del names[max(used, default=0) + 1 :]  # left by a separator at the end of each line
     names = [name or column_name(column) for column, name in enumerate(names)]
     return Header(names, is_written, first + is_written, sum(index < first for index in rows))
+
+
+def _row_that_names(rows: dict[int, list[str]], wanted: Collection[str]) -> int | None:
+    names = set(map(fold, wanted))
+    if not any(kind_of(name) == "text" for name in names):
+        return None
+    return next((index for index, record in rows.items() if names <= set(map(fold, record))), None)
 
 
 def _first_row(rows: dict[int, list[str]], width: int) -> tuple[int, bool]:

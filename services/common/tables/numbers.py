@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from contextlib import suppress
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from d3cas.arrays import Floats
 from d3cas.errors import InputError
 
-from .table import Cells, DecimalMark
+from .table import Cells, DecimalMark, Table, bytes_of
 
 _MISSING = ["", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
 _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
@@ -50,17 +51,55 @@ def proven_mark(cells: Cells) -> DecimalMark | None:
     return None if point == comma else "point" if point > comma else "comma"
 
 
-def borrow_mark(name: str, cells: Cells, elsewhere: set[DecimalMark]) -> DecimalMark:
-    """The decimal mark of a column that proves none, given those that the other columns prove."""
-    if len(elsewhere) == 1:
-        return next(iter(elsewhere))
-    doubtful = cells.filter(pc.match_substring_regex(cells, r"^\s*[+-]?[0-9]+,[0-9]+\s*$"))
-    if len(doubtful):
-        raise InputError(
-            f"cannot tell whether the comma in {doubtful[0].as_py()!r}, in {name}, marks decimals or "
-            "thousands: give --decimal comma or --decimal point"
-        )
-    return "point"
+def numeric_columns(table: Table) -> list[int]:
+    """The columns in which most of the cells that are filled hold numbers."""
+    counts = enumerate(map(count_kinds, table.sample))
+    rows = len(table.sample[0])
+    numeric = [at for at, (numbers, missing) in counts if numbers and 2 * numbers >= rows - missing]
+    return [column for column in numeric if column not in table.categories]
+
+
+class AmbiguousCommaError(InputError):
+    def __init__(self, cell: str, name: str) -> None:
+        self.doubt = f"cannot tell whether the comma in {cell!r}, in {name}, marks decimals or thousands"
+        super().__init__(f"{self.doubt}: give --decimal comma or --decimal point")
+
+
+class DecimalMarks:
+    """The decimal mark of each column: the one that it proves, or else the one that the others prove."""
+
+    def __init__(self, table: Table, told: DecimalMark | None) -> None:
+        self._table, self._told = table, told
+        self._known: dict[int, DecimalMark] = dict.fromkeys(table.true_numbers, "point")
+
+    def of(self, column: int) -> DecimalMark:
+        if column not in self._known:
+            self._known[column] = self._told or self._find(column)
+        return self._known[column]
+
+    def _find(self, column: int) -> DecimalMark:
+        cells = self._table.sample[column]
+        if not self._has_commas:
+            with suppress(pa.ArrowInvalid):  # the usual case, settled quickly
+                cells.cast(pa.float64())
+                return "point"
+        if own := proven_mark(cells):
+            return own
+        if len(self._of_table) == 1:
+            return next(iter(self._of_table))
+        doubtful = cells.filter(pc.match_substring_regex(cells, r"^\s*[+-]?[0-9]+,[0-9]+\s*$"))
+        if len(doubtful):
+            raise AmbiguousCommaError(doubtful[0].as_py(), self._table.names[column])
+        return "point"
+
+    @cached_property
+    def _has_commas(self) -> bool:
+        return any(b"," in bytes(bytes_of(cells)) for cells in self._table.sample)
+
+    @cached_property
+    def _of_table(self) -> set[DecimalMark]:
+        spelt = set(numeric_columns(self._table)) - self._table.true_numbers
+        return {mark for column in spelt if (mark := proven_mark(self._table.sample[column]))}
 
 
 def to_numbers(cells: Cells, mark: DecimalMark) -> Floats:

@@ -1,70 +1,127 @@
 """From a path or standard input to a table."""
 
 import csv
+import gzip
 import re
 import shutil
 import sys
 import zlib
-from collections.abc import Iterator
+from codecs import BOM_UTF8
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import BadZipFile, ZipFile
+
+import pyarrow as pa
 
 from d3cas.errors import InputError
 
 from .arff import read_arff
+from .columnar import read_arrow_file, read_arrow_stream, read_numpy, read_parquet
 from .database import NOT_TEXT, Source
 from .delimited import read_delimited
-from .json_lines import read_json_lines
+from .json_rows import read_json
 from .table import Spelling, Table
+from .workbook import read_workbook
 
 _GZIP_MAGIC = b"\x1f\x8b"
-_JSON_LIST = re.compile(r"\[\s*($|[\[{\]]|-?[0-9.]+\s*,)")
+_JSON_LIST = re.compile(r"""\[\s*($|[\[{\]]|-?[0-9.]+\s*,|"[^"]*"\s*,)""")
+_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_COLUMNAR = {
+    b"PAR1\x15": read_parquet,
+    b"ARROW1\0\0": read_arrow_file,
+    b"\xff\xff\xff\xff": read_arrow_stream,
+    b"\x93NUMPY": read_numpy,
+}
 
 
 @contextmanager
-def open_table(path: Path, spelling: Spelling) -> Iterator[Table]:
-    """Open a file, or standard input for `-`. Its content gives its format, so its name does not matter."""
+def open_table(path: Path, spelling: Spelling, wanted: Collection[str] = ()) -> Iterator[Table]:
+    """Open a file, or standard input for `-`. Its content gives its format, so its name does not matter.
+
+    `wanted` are names that its header is expected to have.
+    """
     with TemporaryDirectory(prefix="d3cas-") as scratch:
         try:
-            table = _read(_source(path, Path(scratch), spelling.encoding), spelling)
+            table = _read(_source(path, Path(scratch)), spelling, wanted)
         except UnicodeError:
             wrong_encoding = f"the file is not {spelling.encoding} text" if spelling.encoding else NOT_TEXT
             raise InputError(wrong_encoding) from None
-        except (OSError, EOFError, zlib.error, csv.Error) as error:
+        except (
+            OSError,
+            EOFError,
+            zlib.error,
+            csv.Error,
+            BadZipFile,
+            pa.ArrowException,
+            RecursionError,
+        ) as error:
             raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
         yield table
 
 
-def _read(source: Source, spelling: Spelling) -> Table:
+def _read(source: Source, spelling: Spelling, wanted: Collection[str]) -> Table:
+    with gzip.open(source.path) if source.gzipped else source.path.open("rb") as file:
+        start = file.read(8)
+        if not start.startswith((_ZIP, _OLD_EXCEL, *_COLUMNAR)):
+            return _read_text(_in_utf8(source, spelling.encoding), spelling, wanted)
+        if source.gzipped:  # these formats are read out of order
+            source = Source(source.scratch / "unpacked", False, source.scratch)
+            with source.path.open("wb") as copy:
+                copy.write(start)
+                shutil.copyfileobj(file, copy)
+    if start.startswith(_ZIP) and (array := _array_in_zip(source)):
+        return read_numpy(array)
+    read = next((read for magic, read in _COLUMNAR.items() if start.startswith(magic)), None)
+    return read(source.path) if read else read_workbook(source, spelling, wanted)
+
+
+def _array_in_zip(source: Source) -> Path | None:
+    with ZipFile(source.path) as archive:
+        names = [name for name in archive.namelist() if name.endswith(".npy")]
+        if len(names) > 1:
+            raise InputError(f"the file holds several arrays ({', '.join(names)}): save the points alone")
+        return Path(archive.extract(names[0], source.scratch / "arrays")) if names else None
+
+
+def _read_text(source: Source, spelling: Spelling, wanted: Collection[str]) -> Table:
     top = list(islice(filter(None, map(str.strip, source.lines(1000))), 3))
     if not top:
         raise InputError("the file has no rows")
     first = top[0]
-    if _JSON_LIST.match(first):
-        raise InputError("the file holds a JSON list: write an object a line instead, as `jq -c '.[]'` does")
-    if first.startswith("{") or any(line.startswith('{"') for line in top):
-        return read_json_lines(source)
+    if _JSON_LIST.match(first) or first.startswith("{") or any(line.startswith('{"') for line in top):
+        with source.path.open("rb") as file:
+            start = file.read(1 << 16)
+        # DuckDB's JSON reader takes no byte-order mark, and no line that ends in CR alone.
+        needs_copy = source.gzipped or start.startswith(BOM_UTF8) or (b"\r" in start and b"\n" not in start)
+        return read_json(_in_utf8(source, "utf-8-sig") if needs_copy else source, top)
+    if len(top) > 1 and top[1] in ("[", "{"):
+        raise InputError(f"the file is not valid JSON: take out the line above it, {first[:40]!r}")
     if first.lower().startswith("@relation") or (first.startswith("%") and _declares_relation(source)):
         return read_arff(source)
-    return read_delimited(source, spelling)
+    return read_delimited(source, spelling, wanted)
 
 
 def _declares_relation(source: Source) -> bool:
     return any(line.lstrip().lower().startswith("@relation") for line in source.lines(10_000))
 
 
-def _source(path: Path, scratch: Path, encoding: str | None) -> Source:
+def _source(path: Path, scratch: Path) -> Source:
     if str(path) == "-" or not path.is_file():  # a pipe can be read only once
         path = _copy_of_pipe(path, scratch / "input")
     with path.open("rb") as file:
-        source = Source(path, file.read(2) == _GZIP_MAGIC, scratch)
+        return Source(path, file.read(2) == _GZIP_MAGIC, scratch)
+
+
+def _in_utf8(source: Source, encoding: str | None) -> Source:
     if encoding is None:
         return source
-    with source.open(encoding) as text, (scratch / "utf-8").open("w", encoding="utf-8") as copy:
+    target = source.scratch / f"{source.path.name[:40]}.utf-8"
+    with source.open(encoding) as text, target.open("w", encoding="utf-8") as copy:
         shutil.copyfileobj(text, copy)
-    return Source(scratch / "utf-8", False, scratch)
+    return Source(target, False, source.scratch)
 
 
 def _copy_of_pipe(path: Path, target: Path) -> Path:

@@ -14,7 +14,7 @@ from .numbers import count_kinds, proven_mark, to_numbers
 from .table import Cells, Spelling, Table
 
 _COMPACT_DATE = r"^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{6})?$"
-_ISO_TYPES = (pa.timestamp("us", "UTC"), pa.timestamp("us"))
+_ISO_TYPES = (pa.timestamp("us", "UTC"), pa.timestamp("us"), pa.timestamp("ns", "UTC"), pa.timestamp("ns"))
 _DAY_OF_1970 = 25569  # as spreadsheets count
 _LIKELY_DAYS = (36526, 54789)  # 2000 to 2050
 
@@ -44,8 +44,8 @@ class TimeColumn:
             cells = pc.replace_substring_regex(cells, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
         for iso_type in _ISO_TYPES:
             with suppress(pa.ArrowInvalid):
-                microseconds: Floats = np.asarray(cells.cast(iso_type).cast(pa.int64()), np.float64)
-                return microseconds / 1e6
+                ticks: Floats = np.asarray(cells.cast(iso_type).cast(pa.int64())).astype(np.float64)
+                return ticks / (1e6 if iso_type.unit == "us" else 1e9)
         distinct = cells.dictionary_encode()
         times = [self._parse(text) for text in distinct.dictionary.to_pylist()]
         return np.asarray(pa.array(times).take(distinct.indices))
