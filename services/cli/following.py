@@ -17,7 +17,7 @@ from ..offline_master import Master
 from ..offline_master.clock import PartitionClock
 from ..online_worker.intake import Intake
 from ..online_worker.pacing import Pacer, batch_size
-from .onlooker import make_onlooker, partition_of, topic_fault, why_unreadable
+from .onlooker import make_onlooker, partition_of, read_from, topic_fault, why_unreadable
 from .up_settings import FollowSettings
 
 log = logging.getLogger(__name__)
@@ -111,6 +111,7 @@ class Follower:
             self._let_go()
         elif error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
             self._obstacle = topic_fault(event.topic() or "", error)
+            self._say(self._obstacle, f"waiting for {self._obstacle}")
         elif error.fatal():
             raise D3CASError(f"Kafka at {self._settings.kafka} has shut this reader out: {error.str()}")
         elif error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED:
@@ -153,7 +154,7 @@ class Follower:
                 )
             self._intake.skip(partition, dropped)
             starts.append(TopicPartition(*partition, dropped.stop))
-        self._consumer.assign(starts)
+        read_from(self._consumer, starts)
         self._merge()
         topics = ", ".join(sorted({partition.topic for partition in survey.ends}))
         self._say(topics, f"following {len(starts)} partitions of {topics}", logging.INFO)
@@ -161,6 +162,8 @@ class Follower:
     def _survey(self) -> _Survey | None:
         asking = self._asking = self._asking or self._surveyor.submit(self._ask)
         if not wait([asking], _SURVEY_SECONDS).done:
+            if self.missing:
+                self._say(self.missing, f"waiting for {self.missing}")
             return None
         answer, self._asking = asking.result(), None
         self.missing = answer if isinstance(answer, str) else self._obstacle

@@ -1,6 +1,8 @@
 """Reading Kafka without leaving a trace in it."""
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Message
+from contextlib import suppress
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from ..common import kafka, wire
@@ -15,6 +17,13 @@ def make_onlooker(settings: KafkaSettings) -> Consumer:
     """
     config = {"enable.partition.eof": True, "auto.offset.reset": "error"}
     return kafka.make_consumer(settings, f"{settings.name}.onlooker", config | _quiet(settings))
+
+
+def read_from(consumer: Consumer, starts: list[TopicPartition]) -> None:
+    consumer.assign(starts)
+    with suppress(KafkaException):  # asking saves the second after which the client looks for leaders itself
+        for topic in {start.topic for start in starts}:
+            consumer.list_topics(topic, kafka.REQUEST_SECONDS)
 
 
 def make_admin(settings: KafkaSettings) -> AdminClient:

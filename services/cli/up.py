@@ -14,6 +14,7 @@ from ..api.server import address, listen, serve
 from ..common.access import Access
 from ..common.file_store import FileStore
 from ..common.settings import UpSettings
+from ..online_worker.pacing import rare_collections
 from .following import Follower
 from .local_engine import LocalEngine
 from .up_settings import FollowSettings
@@ -43,6 +44,7 @@ def run(
         follower = None
         if isinstance(settings, FollowSettings) and settings.follows:
             follower = stack.enter_context(closing(Follower(settings)))
+            stack.enter_context(rare_collections())
         # The cache is refreshed before a POST is answered, so the next request sees its count.
         engine = LocalEngine(settings, store, cache.refresh, follower)
         cache.refresh()

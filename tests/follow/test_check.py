@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from d3cas_services.cli.main import app
 from tests.follow.topics import Topic
+from tests.messages.registry import Ping, Registry
 from tests.support import free_port
 
 
@@ -44,7 +45,7 @@ def test_wrong_fields_fail_and_bring_the_right_ones_as_plain_text(topic):
 @pytest.mark.parametrize(
     ("record", "flags"),
     [
-        ({"id": 7, "x": "1.5", "y": 2.5, "timestamp": 1.7e9}, "--fields x,y --time timestamp"),
+        ({"id": 7, "x": "1.5", "y": 2.5, "t": 1.7e9}, "--fields x,y --time t"),
         ({"position": {"lat": 51.5, "lon": 0.1}, "speed": 3.5}, "--lat position.lat --lon position.lon"),
         ({"title": "a", "embedding": [0.1, 0.2, 0.3]}, "--fields embedding --dimensions 3"),
         (b"1.5,2,3", "--dimensions 3"),
@@ -55,6 +56,19 @@ def test_the_flags_that_it_suggests_read_the_topic(stack, record, flags):
     topic.send([record] * 5 + [None])
     assert f"try: {flags}\n" in check(topic).stdout
     assert "5 points would be read" in check(topic, *shlex.split(flags)).stdout
+
+
+def test_protobuf_shows_its_fields_and_a_failing_registry_is_named(stack):
+    topic = Topic(stack.kafka, 1).create()
+    with closing(Registry()) as registry:
+        topic.send([registry.writer("protobuf", Ping)(Ping(position={"lat": 1.5, "lon": 2.5})).value()])
+        assert (
+            "try: --lat position.lat --lon position.lon"
+            in check(topic, "--schema-registry", registry.url).stdout
+        )
+        registry.failure = 401
+        result = check(topic, "--schema-registry", registry.url)
+    assert (result.exit_code, "refused the credentials" in result.stdout) == (1, True)
 
 
 def test_a_missing_topic_and_a_missing_redis_are_both_named(stack):

@@ -1,3 +1,6 @@
+import json
+from contextlib import closing
+
 import numpy as np
 import pytest
 from confluent_kafka import TopicPartition
@@ -8,7 +11,8 @@ from d3cas_services.cli.main import app
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.store import StoreUnavailableError
 from tests.follow.topics import Topic, following, settled
-from tests.support import wait_until
+from tests.messages.registry import Registry, avro
+from tests.support import free_port, wait_until
 
 POINT = {"x": 1, "y": 2}
 
@@ -91,6 +95,24 @@ def test_points_of_a_failed_commit_are_read_again(topic, tmp_path):
         topic.send([POINT] * 10)
         assert settled(store, 20).points_seen == 20
     assert store.failed
+
+
+def test_a_registry_outage_rejects_nothing(topic, tmp_path, caplog):
+    with closing(Registry()) as registry:
+        write = registry.writer("avro", json.dumps(avro(x="double", y="double")))
+        topic.send([write(POINT).value()] * 6)
+        registry.failure = 503
+        with following(topic, tmp_path, schema_registry=registry.url) as store:
+            wait_until(lambda: "waiting for the Schema Registry" in caplog.text)
+            registry.failure = None
+            settled(store, 6)
+    assert (store.status().points_seen, store.status().points_rejected) == (6, 0)
+
+
+def test_it_says_that_it_waits_for_kafka(tmp_path, caplog):
+    nowhere = Topic(f"127.0.0.1:{free_port()}")
+    with following(nowhere, tmp_path):
+        wait_until(lambda: f"waiting for Kafka at {nowhere.kafka}" in caplog.text)
 
 
 def test_a_broker_without_topics_is_a_mistake():

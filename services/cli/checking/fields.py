@@ -1,5 +1,6 @@
 """The fields that the sampled messages have, and the flags that would read them."""
 
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator
@@ -12,13 +13,17 @@ from confluent_kafka import Message
 from d3cas.errors import InputError
 
 from ...common.tables import Rows, Table, choose_features
-from ...common.tables.features import likely_time, numeric_columns
+from ...common.tables.numbers import numeric_columns
 from ..check import CheckSettings
 from .findings import Findings
 from .opening import open_records
 
 _MAX_FIELDS = 200
 _MAX_DEPTH = 8
+_TIME_NAME = re.compile(r"(?i:time|date|epoch|(^|[._])(t|ts|at|created|updated)$)|[a-z]At$")
+_TIME_VALUE = re.compile(
+    r"\d{4}-\d\d-\d\d|[12]\d{9}(\d{3}){0,3}(\.\d+)?$"
+)  # ISO 8601, or an epoch since 2001
 _LATITUDES, _LONGITUDES = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
 
 
@@ -48,15 +53,18 @@ def show_fields(settings: CheckSettings, messages: list[Message], findings: Find
         findings.detail(
             f"{name[:100]:<24} {kind:<12} in {counts[name] / len(named):>4.0%}  such as {example}"
         )
-    if not (flags := _feature_flags(table, numeric, vectors)):
+    times = [
+        name for name in names if _TIME_NAME.search(name) and _TIME_VALUE.match(_cell(examples.get(name)))
+    ]
+    if not (flags := _feature_flags(table, numeric, vectors, times)):
         findings.problem("no field holds measurements to cluster")
         return
-    if time := likely_time(table):
-        flags += ["--time", time]
+    if times:
+        flags += ["--time", times[0]]
     findings.note(f"try: {shlex.join(flags)}")
 
 
-def _feature_flags(table: Table, numeric: set[str], vectors: dict[str, int]) -> list[str]:
+def _feature_flags(table: Table, numeric: set[str], vectors: dict[str, int], times: list[str]) -> list[str]:
     by_last_word = {
         name.rpartition(".")[2].lower(): name for name in reversed(table.names) if name in numeric
     }
@@ -67,7 +75,7 @@ def _feature_flags(table: Table, numeric: set[str], vectors: dict[str, int]) -> 
         return ["--lat", lat[0], "--lon", lon[0]]
     features: list[str] = []
     with suppress(InputError):
-        features = [table.names[column] for column in choose_features(table)[0]]
+        features = [table.names[column] for column in choose_features(table, list(map(table.find, times)))[0]]
     longest = max(vectors, key=vectors.__getitem__, default=None)
     if longest and vectors[longest] >= len(features):
         return ["--fields", longest, "--dimensions", str(vectors[longest])]

@@ -30,7 +30,8 @@ def run_checks(settings: CheckSettings) -> bool:
         messages = _sample(settings, findings)
     try:
         if schemas:
-            schemas.probe(messages)
+            if fault := schemas.probe():
+                raise RegistryUnavailableError(fault)
             findings.ok(f"the Schema Registry at {settings.schema_registry} answers")
         if messages and not (has_features and show_decoded(settings, messages, findings)):
             show_fields(settings, messages, findings)

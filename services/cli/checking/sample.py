@@ -10,7 +10,7 @@ from confluent_kafka import KafkaError, Message, TopicPartition
 from ...common import kafka, wire
 from ...common.decoding.messages import MessageReader
 from ..check import CheckSettings
-from ..onlooker import make_onlooker, partition_of, topic_fault
+from ..onlooker import make_onlooker, partition_of, read_from, topic_fault
 from .findings import Findings
 
 _PATIENCE_SECONDS = 15
@@ -28,8 +28,8 @@ def take_sample(
     deadline = time.monotonic() + _PATIENCE_SECONDS
     with closing(make_onlooker(settings)) as consumer:
         # One offset more, since a transaction ends in a marker that is no message.
-        consumer.assign(
-            [TopicPartition(*one, max(at.start, at.stop - share - 1)) for one, at in held.items()]
+        read_from(
+            consumer, [TopicPartition(*one, max(at.start, at.stop - share - 1)) for one, at in held.items()]
         )
         while unread and size < _MAX_BYTES and time.monotonic() < deadline:
             if (message := consumer.poll(kafka.POLL_SECONDS)) is None:

@@ -28,7 +28,7 @@ _CONFLUENT_FILES = {
 }
 
 
-def protobuf_reader(schema: Schema, names: Collection[str] | None) -> Callable[[bytes], bytes]:
+def protobuf_reader(schema: Schema, names: Collection[str]) -> Callable[[bytes], bytes]:
     """Without names, it gives every field at the top of a message."""
     pool, own = DescriptorPool(), "d3cas:schema"
     _add(pool, own, schema.imports | {own: schema.text}, set())
@@ -44,14 +44,8 @@ def protobuf_reader(schema: Schema, names: Collection[str] | None) -> Callable[[
     def read(value: bytes) -> bytes:
         indexes, start = _indexes(value)
         message = kind(indexes).FromString(value[start:])
-        wanted = message.DESCRIPTOR.fields_by_name if names is None else names
-        return msgspec.json.encode(
-            {
-                name: one
-                for name in names or message.DESCRIPTOR.fields_by_name
-                if (one := _find(message, name)) is not MISSING
-            }
-        )
+        found = {name: _find(message, name) for name in names or message.DESCRIPTOR.fields_by_name}
+        return msgspec.json.encode({name: one for name, one in found.items() if one is not MISSING})
 
     return read
 

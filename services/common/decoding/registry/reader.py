@@ -78,13 +78,9 @@ class SchemaReader:
         return replace(batch, rejected=every, passed_over=batch.passed_over - len(rejected))
 
     def plain(self, message: Message) -> bytes | None:
-        """The message's value, as JSON if it names a schema. Raises InputError or RegistryUnavailableError."""
+        """The message's value, as JSON if it names a schema. Raises D3CASError."""
         id_, value = _framed(message)
         return self._to_json(id_, value or b"") if id_ else value
-
-    def probe(self, messages: Sequence[Message]) -> None:
-        """Raises RegistryUnavailableError unless the registry answers, for these messages' schema if any."""
-        self._fetch(next(filter(None, (_framed(one)[0] for one in messages)), b"\0\0\0\0\1"))
 
     def probe(self) -> str | None:
         """Says what is wrong with the registry's address or credentials, if anything."""
@@ -94,13 +90,6 @@ class SchemaReader:
         except RegistryUnavailableError as error:
             return str(error)
         return None
-
-    def whole(self, message: Message) -> bytes | None:
-        """All of a message as JSON, for showing: it asks the registry each time. Raises D3CASError."""
-        id_, value = _framed(message)
-        if id_ is None:
-            return value
-        return _read(_reader_of(self._client.schema(_path(id_)), None), id_, value or b"")
 
     def _to_json(self, id_: bytes, value: bytes) -> bytes:
         if id_ not in self._readers and id_ not in self._refusals:
@@ -116,7 +105,7 @@ class SchemaReader:
             self._refusals[id_] = str(error)
 
 
-def _reader_of(schema: Schema, names: Collection[str] | None) -> ToJson:
+def _reader_of(schema: Schema, names: Collection[str]) -> ToJson:
     from .avro import avro_reader
     from .protobuf import protobuf_reader
 
