@@ -193,6 +193,11 @@ def test_ids_times_and_labels_are_not_features(write, header, row, expected):
         assert [table.names[column] for column in choose_features(table)[0]] == expected
 
 
+def test_rows_that_outgrow_the_readers_memory_are_each_read_once(write):
+    rows = (f"{n},1,{'a' * 20_000 if n >= 100_000 else ''}\n" for n in range(102_500))
+    assert [x for x, _ in read(write("x,y,note\n" + "".join(rows)))[0]] == list(range(102_500))
+
+
 def test_the_database_never_fetches_an_extension(tmp_path):
     settings = "SELECT value FROM duckdb_settings() WHERE name LIKE 'auto%_known_extensions'"
     with connect(tmp_path) as database:

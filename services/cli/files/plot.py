@@ -43,8 +43,7 @@ class Plot:
             axes.scatter(*flat[labels < 0].T, color="0.75", **dots)  # type: ignore[arg-type]
             ranks = np.argsort(np.argsort(-sizes))[np.searchsorted(ids, labels[labels >= 0])]
             axes.scatter(*flat[labels >= 0].T, color=palette[ranks % len(palette)], **dots)  # type: ignore[arg-type]
-            for cluster in ids[np.argsort(-sizes)[:_MOST_NAMED]]:
-                x, y = np.median(flat[labels == cluster], axis=0)
+            for cluster, (x, y) in _captions(flat, labels, ids[np.argsort(-sizes)[:_MOST_NAMED]]).items():
                 axes.text(x, y, str(cluster), weight="bold", ha="center", va="center")
             figure.savefig(file, format=suffix[1:], dpi=150)
 
@@ -62,3 +61,13 @@ class Plot:
         centred = points - points.mean(axis=0)
         directions = np.resize(np.linalg.svd(centred, full_matrices=False).Vh[:2], (2, len(self._names)))
         return centred @ directions.T, ["first principal component", "second principal component"]
+
+
+def _captions(flat: Floats, labels: Ints, clusters: Ints) -> dict[int, Floats]:
+    """Where to write each id, leaving out those that would cover an earlier one."""
+    room, places = np.ptp(flat, axis=0) / 30, dict[int, "Floats"]()
+    for cluster in clusters.tolist():
+        place = np.median(flat[labels == cluster], axis=0)
+        if all((np.abs(place - other) > room).any() for other in places.values()):
+            places[cluster] = place
+    return places

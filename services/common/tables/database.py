@@ -18,6 +18,7 @@ from .table import batch_rows
 
 NOT_TEXT = "the file is not UTF-8 text: if it is text, name its encoding, as in --encoding cp1252 or utf-16"
 
+_MEMORY_STEPS = (32, 128, 512, 2048)  # megabytes
 _LONGEST_LINE = 2_000_000
 
 
@@ -71,14 +72,21 @@ class Source:
             start = text.read(1 << 16)
         return len(start) // (start.count("\n") + 1) + 1
 
-    def query(self, sql: str, width: int, megabytes: int = 256) -> Iterator[pa.RecordBatch]:
+    def query(self, sql: str, width: int) -> Iterator[pa.RecordBatch]:
         """Stream the result of a query with `width` columns, in the file's order."""
-        try:
-            # DuckDB keeps what it has read until it reaches its limit, so that is only what the rows need.
-            with connect(self.scratch, megabytes + width // 4) as database:
-                yield from database.sql(sql).to_arrow_reader(batch_rows(width))
-        except (duckdb.Error, OSError, pa.ArrowException) as error:
-            raise InputError(_explain(str(error))) from None
+        # DuckDB keeps what it has read until it reaches its limit, so the limit grows only at need.
+        done = 0
+        for megabytes in _MEMORY_STEPS:
+            try:
+                with connect(self.scratch, megabytes + width // 4) as database:
+                    rest = database.sql(f"{sql} OFFSET {done}" if done else sql)
+                    for batch in rest.to_arrow_reader(batch_rows(width)):
+                        done += len(batch)
+                        yield batch
+                return
+            except (duckdb.Error, OSError, pa.ArrowException) as error:
+                if "Out of Memory" not in str(error) or megabytes == _MEMORY_STEPS[-1]:
+                    raise InputError(_explain(str(error))) from None
 
 
 def _explain(message: str) -> str:

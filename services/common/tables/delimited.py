@@ -86,7 +86,7 @@ def split_rows(source: Source, width: int, options: str) -> Iterator[Rows]:
         WHERE CASE WHEN c0 >= '!' THEN true ELSE trim(concat({", ".join(names)})) <> '' END
     """
     ends_in_many_lines = False
-    for batch in source.query(sql, max(width, source.line_length // 16), megabytes=32):
+    for batch in source.query(sql, max(width, source.line_length // 16)):
         ends_in_many_lines = any("\n" in cells[-1].as_py() for cells in batch.columns[:width])
         too_long = pc.indices_nonzero(batch.column(width)).to_pylist()
         yield Rows(batch.columns[:width], dict.fromkeys(too_long, f"it has more than {width} cells"))

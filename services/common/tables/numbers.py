@@ -98,8 +98,13 @@ class DecimalMarks:
 
     @cached_property
     def _of_table(self) -> set[DecimalMark]:
-        spelt = set(numeric_columns(self._table)) - self._table.true_numbers
-        return {mark for column in spelt if (mark := proven_mark(self._table.sample[column]))}
+        marks = (proven_mark(self._spelt(column)) for column in numeric_columns(self._table))
+        return {mark for mark in marks if mark}
+
+    def _spelt(self, column: int) -> Cells:
+        """A true number proves nothing about how the file's text is spelt."""
+        cells = self._table.sample[column]
+        return cells.filter(pc.match_substring(cells, ",")) if column in self._table.true_numbers else cells
 
 
 def to_numbers(cells: Cells, mark: DecimalMark) -> Floats:
