@@ -6,7 +6,7 @@ ENV VIRTUAL_ENV=/opt/d3cas UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
 WORKDIR /source
 # The dependencies come first, so that a change to the code does not fetch them again.
 COPY pyproject.toml requirements.lock ./
-RUN uv pip install --constraints requirements.lock --requirements pyproject.toml
+RUN uv pip install --constraints requirements.lock --requirements pyproject.toml --extra registry
 COPY README.md ./
 COPY d3cas d3cas
 COPY services services

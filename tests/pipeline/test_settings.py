@@ -37,7 +37,7 @@ def test_half_lives_are_read(text, expected):
         ({"interval": "0s"}, "--interval"),
         ({"fields": "x,,y"}, "empty name"),
         ({"fields": "x,x"}, "named twice"),
-        ({"fields": "x,y", "dimensions": 3}, "2 fields"),
+        ({"fields": "x,y", "dimensions": 1}, "2 fields"),
         ({"lat": "a"}, "--lon"),
         ({"dimensions": 3, "metric": "geo"}, "latitude"),
         ({"dimensions": 10**6}, "up to"),
