@@ -16,13 +16,12 @@ from d3cas.errors import InputError
 
 from .batch import Batch, Rejection
 from .layout import NO_NAMES, Layout
-from .named import Named, ReadNamed, from_arrow, from_json, from_values
+from .named import Named, ReadNamed, from_arrow, from_json
 from .objects import ObjectReader
 from .packed import is_arrow, open_arrow, read_arrow
 from .raw import check_raw, is_surely_text, is_text, raw_row_size, read_raw
 from .records import RecordReader, Row
 
-Cells = Sequence[str]
 ReadMany = Callable[[Sequence[Any], Ints], Batch]
 
 _NOT_TEXT = (
@@ -77,27 +76,6 @@ class Decoder:
         named = cache(lambda: from_arrow(open_arrow(body), list(range(count)), self.layout.carried))
         rows = replace(batch, source=batch.places(np.arange(len(batch.source))), place=None)
         return self._checked([rows], lambda index, _: [named()[index]])
-
-    def decode_cells(
-        self, rows: Sequence[Cells], arrange: Callable[[Cells], Cells] = tuple, header: Cells = ()
-    ) -> Batch:
-        """Decode rows of text. `arrange` puts one in the layout's order, or raises InputError."""
-        records, indices, faults = self._records, np.arange(len(rows)), dict[int, str]()
-        weights = None
-        if self.layout.selecting:
-            if absent := [name for name in self.layout.selecting if name not in header]:
-                raise InputError(f"{NO_NAMES}: the CSV needs a header that names {absent[0]}")
-            named = [dict(zip(header, row, strict=False)) for row in rows]
-            misshapen = np.fromiter(map(len, rows), np.int64) != len(header)  # to be rejected
-            indices = indices[self._objects.wanted(named) | misshapen]
-            weights = self._objects.weights(named, faults)
-        wanted = rows if len(indices) == len(rows) else [rows[index] for index in indices.tolist()]
-        batch = records.read(lambda row: records.cells(arrange(row)), wanted, indices)
-        weights = None if weights is None else weights[batch.source]
-        return self._checked(
-            [replace(batch, weights=weights, passed_over=len(rows) - len(wanted))],
-            lambda index, _: [from_values(dict(zip(header, rows[index], strict=False)), self.layout.carried)],
-        )
 
     def _nameless(self, read_one: Callable[[Any], Row]) -> ReadMany:
         if self.layout.selecting:

@@ -39,22 +39,22 @@ class ObjectReader:
     def read(self, texts: Sequence[Any], indices: Ints) -> Batch:
         """Read JSON objects."""
         records, source, rejected = read_all(self._parse, texts, indices, self._layout)
-        wanted = self.wanted(records)
+        wanted = self._wanted(records)
         passed_over = len(records) - int(wanted.sum())
         if passed_over:
             records, source = list(compress(records, wanted.tolist())), source[wanted]
         faults: Faults = {}
         points, times = self._points(records, faults), self._times(records, faults)
-        batch = Batch(points, times, source, rejected, weights=self.weights(records, faults))
+        batch = Batch(points, times, source, rejected, weights=self._weights(records, faults))
         return replace(batch.without(faults), passed_over=passed_over)
 
-    def wanted(self, records: Sequence[Any]) -> Mask:
+    def _wanted(self, records: Sequence[Any]) -> Mask:
         wanted = np.ones(len(records), bool)
         for condition in self._layout.where:
             wanted &= meets(condition, find_all(records, condition.field, None))
         return wanted
 
-    def weights(self, records: Sequence[Any], faults: Faults) -> Floats | None:
+    def _weights(self, records: Sequence[Any], faults: Faults) -> Floats | None:
         name = self._layout.weight
         return None if name is None else to_numbers(find_all(records, name), name, faults)
 
