@@ -15,7 +15,7 @@ from ..common.decoding.named import Named, from_values
 from ..common.tables import PointReader, Spelling, Table
 from ..common.tables.delimited import SAMPLE_LINES, find_dialect
 from ..common.tables.header import Header
-from ..common.tables.in_memory import records_of_text, table_of_records
+from ..common.tables.in_memory import lines_of, records_of_text, table_of_records
 from ..common.tables.nested import with_paths
 from ..common.tables.numbers import AmbiguousCommaError, kind_of
 from ..common.tables.table import DecimalMark, column_name, fold
@@ -27,7 +27,7 @@ _SAMPLE_CHARACTERS = 1 << 18
 def read_csv(body: bytes, content_type: str, layout: Layout, ignore_time: bool) -> Batch:
     spelling = _spelling(content_type, layout)
     try:
-        table = _table(body.decode("utf-8-sig"), spelling, layout, ignore_time)
+        table = _table(body.lstrip(b"\r\n"), spelling, layout, ignore_time)
         batch = _batch(table, spelling, layout, ignore_time)
     except (UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"the body is not JSON, JSON Lines or CSV in UTF-8: {error}") from None
@@ -51,10 +51,10 @@ def _spelling(content_type: str, layout: Layout) -> Spelling:
     return Spelling(decimal=decimal, date_order=layout.date_order, time_unit="epoch")
 
 
-def _table(text: str, spelling: Spelling, layout: Layout, ignore_time: bool) -> Table:
-    start = io.StringIO(text[:_SAMPLE_CHARACTERS], newline=None)
+def _table(text: bytes, spelling: Spelling, layout: Layout, ignore_time: bool) -> Table:
+    start = io.StringIO(lines_of(text).read(_SAMPLE_CHARACTERS))
     separator, header = find_dialect(islice(start, SAMPLE_LINES), spelling, layout.fields or ())
-    check_size(text.count(separator), MAX_VALUES, "values")
+    check_size(text.count(separator.encode()), MAX_VALUES, "values")
     check_size(len(header.names), MAX_COLUMNS, "columns")
     if not _is_header(header, layout):
         fits = ignore_time and len(header.names) == layout.dimensions

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Sequence
 from itertools import islice, zip_longest
+from typing import TextIO
 
 import pyarrow as pa
 
@@ -23,14 +24,18 @@ def table_of_records(records: Sequence[list[str]], names: list[str], has_header:
     return Table(names, lambda: iter([rows]), has_header=has_header)
 
 
-def records_of_text(text: str, separator: str, skip: int, limit: int) -> list[list[str]]:
+def lines_of(text: bytes, newline: str | None = None) -> TextIO:
+    return io.TextIOWrapper(io.BytesIO(text), "utf-8-sig", newline=newline)
+
+
+def records_of_text(text: bytes, separator: str, skip: int, limit: int) -> list[list[str]]:
     """Up to `limit` records that are not blank."""
     try:
-        records = islice(split_records(io.StringIO(text, newline=""), separator), skip, None)
+        records = islice(split_records(lines_of(text, newline=""), separator), skip, None)
         filled = list(islice(filter(is_filled, records), limit))
     except csv.Error as error:
         raise InputError(f"cannot read the CSV: {error}") from None
     is_last = 0 < len(filled) < limit
-    if is_last and "\n" in filled[-1][-1].strip() and '"' not in text.rstrip().rpartition("\n")[2]:
+    if is_last and "\n" in filled[-1][-1].strip() and b'"' not in text.rstrip().rpartition(b"\n")[2]:
         raise InputError(UNCLOSED_QUOTE)
     return filled
