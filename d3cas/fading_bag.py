@@ -34,6 +34,7 @@ class FadingBag:
         self._stretches = parameters.half_life == "auto"
         if state and state.half_life and self._stretches:
             self.half_life = state.half_life
+        self.newest_were_late = False  # whether the last rows taken in had faded away before they arrived
         self._pace = replace(state.pace) if state else Pace()
         self._nothing = self.bag.rows[:0].copy()
         self._waiting = [state.waiting if state else self._nothing]
@@ -74,6 +75,9 @@ class FadingBag:
         if len(due):
             faded = due.faded(fade_factor(self.now - due.time, self.half_life))
             self.bag.add(faded[faded.weight > negligible])
+            self.newest_were_late = bool(
+                due.weight.sum() > 10 * point_weight and faded.weight.max() <= negligible
+            )
         return len(due) > 0
 
     def _take_due(self) -> MicroClusters:

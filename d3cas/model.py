@@ -170,7 +170,10 @@ class Model:
             next_id=lineage.next_id,
             next_event=lineage.next_event,
         )
-        return replace(snapshot, notes=notes_on(snapshot, self._weight_seen, self._memory.waiting_weight))
+        notes = notes_on(
+            snapshot, self._weight_seen, self._memory.waiting_weight, self._memory.newest_were_late
+        )
+        return replace(snapshot, notes=notes)
 
     def _holds(self, previous: Snapshot) -> bool:
         """Whether the last pass's verdicts deserve the benefit of the doubt."""

@@ -3,7 +3,7 @@
 from .snapshot import Snapshot
 
 
-def notes_on(snapshot: Snapshot, weight_seen: float, weight_waiting: float) -> list[str]:
+def notes_on(snapshot: Snapshot, weight_seen: float, weight_waiting: float, are_late: bool) -> list[str]:
     notes = [] if snapshot.clusters else [_why_no_clusters(snapshot, weight_seen - weight_waiting)]
     if snapshot.noise.evicted_weight > 0:
         notes.append(
@@ -13,6 +13,11 @@ def notes_on(snapshot: Snapshot, weight_seen: float, weight_waiting: float) -> l
         )
     if weight_waiting > 0:
         notes.append(f"A weight of {weight_waiting:,.0f} is stamped ahead of the clock and waits for it.")
+    if are_late:
+        notes.append(
+            "The newest points are stamped so far behind the clock that they have already faded away. "
+            "Either they are old, or a run of wrong timestamps moved the clock ahead."
+        )
     return notes
 
 

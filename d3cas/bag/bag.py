@@ -210,16 +210,20 @@ class Bag:
         )
         self._hold(rows, reach)
         self._squared_radius = RADIUS_SLACK * largest
-        if self._count > (target + self.budget) // 2:
+        if self._count > (target + self.budget) // 2 and self._adaptive:
+            self._make_room()  # the budget has been lowered
+        elif self._count > (target + self.budget) // 2:
             self._squared_radius = self._radius_bounds[1] ** 2
             self._evict(self._count - target)
 
     def _evict(self, count: int) -> None:
-        """Evict the lightest, oldest first. The newest are spared, so that a newborn has time to grow."""
+        """Evict the lightest. The newest are spared, so that a newborn has time to grow."""
         weight = self.rows.weight.copy()
         weight[-count:][weight[-count:] > weight.min()] = np.inf
         kept = np.ones(self._count, dtype=bool)
-        kept[np.argsort(weight, kind="stable")[:count]] = False
+        # Ties go by lot, which thins all clusters alike; by age, a whole cluster could go.
+        lots = np.random.default_rng(int(self.evicted.weight.sum()) % 2**32).random(self._count)
+        kept[np.lexsort((lots, weight))[:count]] = False
         self.count_evicted(self.rows[~kept])
         self._keep(kept)
 

@@ -7,8 +7,9 @@ from ..bag.frame import Frame
 from ..micro_clusters import MicroClusters
 from .edges import choose_levels, is_even_scatter
 from .hierarchy import separate_groups
-from .landscape import Landscape, fewest_points, survey
+from .landscape import Landscape, survey
 from .regions import Regions
+from .repeats import FEW_POINTS
 from .rounding import unrounded
 from .separation import Judge
 
@@ -25,8 +26,23 @@ def automatic(
 
     `before` is each row's cluster id in the last pass, or -1; None if there was no such pass.
     """
-    pieces, counts = unrounded(rows)
-    land = survey(pieces, frame, min_weight or 0.0)
+    if rounding := unrounded(rows):
+        regions, lightest = _regions(rows, *rounding, frame, min_weight, before)
+        # A few evenly spaced points that make no cluster together were not rounded: each is its own.
+        if len(rows) > FEW_POINTS or (regions.labels >= 0).any():
+            return regions, lightest
+    return _regions(rows, rows, np.ones(len(rows), np.int64), frame, min_weight, before)
+
+
+def _regions(
+    rows: MicroClusters,
+    pieces: MicroClusters,
+    counts: Ints,
+    frame: Frame,
+    min_weight: float | None,
+    before: Ints | None,
+) -> tuple[Regions, float]:
+    land = survey(pieces, frame, min_weight or 0.0, most_points=np.inf if pieces is rows else len(pieces))
     min_weight = min_weight or _default_min_weight(land)
     labels, edge, level, unit = _cluster(
         land, min_weight, None if before is None else np.repeat(before, counts)
@@ -39,8 +55,7 @@ def automatic(
 
 
 def _default_min_weight(land: Landscape) -> float:
-    total = float(land.weight.sum())
-    return max(fewest_points(total) * max(1.0, 0.6 * land.observation), LIGHTEST_SHARE * total)
+    return max(land.fewest, min(land.fewest, 6) * land.observation, LIGHTEST_SHARE * float(land.weight.sum()))
 
 
 def _cluster(land: Landscape, min_weight: float, before: Ints | None) -> tuple[Ints, Floats, Floats, Floats]:

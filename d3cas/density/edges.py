@@ -8,7 +8,8 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..bag.queries import EVERY_GROUP, nearest_several
 from .hierarchy import Group
-from .landscape import Landscape, level_at
+from .landscape import Landscape
+from .levels import level_at
 
 _STEP, _BINS, _WINDOW = 0.1, 60, 6  # of the histogram of log density
 _SLOWEST_TAIL = 0.45  # a Gaussian's tail shrinks at 1 in the plane, and heavy tails more slowly

@@ -67,7 +67,7 @@ class Judge:
         lighter = min(self._cloud.counts[rows].sum() for rows in sides)
         height = min(self._height(rows, saddle.level) for rows in sides)
         # Levels over few points are noisy, and so are heights.
-        height *= min(1.0, self._land.smoothing / 10)
+        height *= self._land.fewest / 10
         wanted = NEEDED + doubt - FOR_HEIGHT * height - FOR_SIZE * math.log(lighter / 100)
         if not WORST_VALLEY <= wanted <= 2 * math.sqrt(BEST_SHARE * lighter):
             return wanted < WORST_VALLEY  # no valley could change the verdict

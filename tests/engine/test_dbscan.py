@@ -30,3 +30,11 @@ def test_eviction_is_reported_as_noise_with_a_note():
     assert snapshot.noise.weight == pytest.approx(5_000)
     assert snapshot.noise.evicted_weight >= 4_500
     assert "evicted" in snapshot.notes[-1]
+
+
+def test_eviction_thins_all_clusters_alike():
+    random = np.random.default_rng(0)
+    truth = np.sort(random.integers(10, size=5_000))
+    points = 5 * random.normal(size=(10, 64))[truth] + random.normal(size=(5_000, 64))
+
+    assert adjusted_rand_score(truth, D3CAS(eps=12, max_micro_clusters=2_000).fit_predict(points)) >= 0.98

@@ -136,3 +136,11 @@ def test_summarising_runs_no_clustering_pass():
         assert len(model.partial_fit(batch).micro_clusters_) > 0
 
     assert model.snapshot_.version == 1
+
+
+def test_a_much_lower_budget_merges_and_loses_nothing():
+    points, truth = blobs(np.random.default_rng(0), 20_000, 2, 3)
+    model = D3CAS().fit(points).set_params(max_micro_clusters=100)
+
+    assert model.micro_clusters_.weight.sum() == pytest.approx(20_000)
+    assert adjusted_rand_score(truth, model.predict(points)) >= 0.98

@@ -118,3 +118,9 @@ def test_timestamps_after_batches_that_were_timed_on_arrival_are_refused():
     model = D3CAS(half_life=60).partial_fit(blob(0))
     with pytest.raises(InputError, match="give all or none"):
         model.partial_fit(blob(0), timestamps=5)
+
+
+def test_a_note_says_when_new_points_are_too_far_behind_the_clock():
+    model = D3CAS(half_life=60).partial_fit(blob(0), timestamps=400 * DAY)
+    assert model.snapshot_.notes == []
+    assert "behind the clock" in model.partial_fit(blob(0), timestamps=0).snapshot_.notes[0]
