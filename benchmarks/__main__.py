@@ -1,6 +1,8 @@
 """Runs benchmarks by name, or all of them, and prints each as a Markdown table."""
 
 import argparse
+import subprocess
+import sys
 from importlib import import_module
 from inspect import signature
 from pathlib import Path
@@ -38,14 +40,23 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"no benchmark is called {', '.join(sorted(unknown))}")
+    if len(arguments.names) == 1:
+        report(arguments.names[0], arguments.data)
+        return
+    # Each gets a process of its own, or it would inherit the peak memory of those before it.
+    data = ["--data", str(arguments.data)] if arguments.data else []
     for name in arguments.names or BENCHMARKS:
-        module, function = BENCHMARKS[name].split(".")
-        run = getattr(import_module(f"{__package__}.{module}"), function)
-        print(f"\n## {name}\n")
-        if "data" not in signature(run).parameters:
-            print(table(run()), flush=True)
-        else:
-            print(table(run(arguments.data)) if arguments.data else "Skipped: it needs --data.", flush=True)
+        subprocess.run([sys.executable, "-m", "benchmarks", name, *data], check=True)
+
+
+def report(name: str, data: Path | None) -> None:
+    module, function = BENCHMARKS[name].split(".")
+    run = getattr(import_module(f"{__package__}.{module}"), function)
+    print(f"\n## {name}\n", flush=True)
+    if "data" not in signature(run).parameters:
+        print(table(run()))
+    else:
+        print(table(run(data)) if data else "Skipped: it needs --data.")
 
 
 def table(rows: list[dict[str, Any]]) -> str:

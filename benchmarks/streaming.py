@@ -2,9 +2,7 @@
 
 import gzip
 import resource
-from concurrent.futures import ProcessPoolExecutor
 from itertools import combinations
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -106,11 +104,6 @@ def steady(data: Path) -> list[dict[str, Any]]:
 
 
 def memory() -> list[dict[str, Any]]:
-    with ProcessPoolExecutor(1, get_context("forkserver")) as fresh_process:
-        return fresh_process.submit(_peak_memory).result()
-
-
-def _peak_memory() -> list[dict[str, Any]]:
     """A drifting stream with noise, never forgotten, and clustered every 100,000 points."""
     stream, model, rows = drifting_stream(), D3CAS(), []
     for batch in range(1, 101):
