@@ -1,7 +1,7 @@
 """Arrays and DataFrames as Arrow messages of a limited size."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,15 +21,31 @@ def as_table(points: object) -> pa.Table:
     """Columns keep their names. Rows without names are read in order, like JSON arrays."""
     try:
         names = getattr(points, "columns", ())
-        if type(points).__module__.startswith("pandas") and any(isinstance(name, str) for name in names):
-            return pa.Table.from_pandas(points, preserve_index=False).replace_schema_metadata()
-        if isinstance(points, dict) or (
-            hasattr(points, "__arrow_c_stream__") and not type(points).__module__.startswith("pandas")
-        ):
+        is_pandas = type(points).__module__.startswith("pandas")
+        if isinstance(points, dict) or (is_pandas and any(isinstance(name, str) for name in names)):
+            return _named(points)
+        if isinstance(points, list | tuple) and points and all(isinstance(row, dict) for row in points):
+            keys = dict.fromkeys(key for row in points for key in row)
+            return _named({key: [row.get(key) for row in points] for key in keys})
+        if hasattr(points, "__arrow_c_stream__") and not is_pandas:
             return pa.table(points)
         return _unnamed(np.asarray(points))
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InputError(f"points must be a DataFrame or rows of numbers: {error}") from None
+
+
+def _named(columns: Any) -> pa.Table:
+    """From a dict of columns or a pandas DataFrame."""
+    return pa.table([_column(values) for _, values in columns.items()], names=list(map(str, columns)))
+
+
+def _column(values: Any) -> pa.Array | pa.ChunkedArray:
+    """A column that Arrow has no type for, such as one of mixed types, goes as text."""
+    try:
+        return values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
+    except (pa.ArrowException, OverflowError):
+        cells = values.to_numpy(object, na_value=None) if hasattr(values, "iloc") else values
+        return pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
 
 
 def _unnamed(rows: np.ndarray) -> pa.Table:

@@ -2,10 +2,15 @@
 
 import operator
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self, cast
+
+if TYPE_CHECKING:
+    from d3cas.arrays import Floats, Mask
 
 NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?"
 
@@ -16,7 +21,7 @@ _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator
 
 @dataclass(frozen=True)
 class Condition:
-    """A value that is a number is compared as one, and any other as text, with its letter case.
+    """A number is compared as one. Else = and != compare text, in its letter case, and the others times.
 
     A missing or null field is empty text, so it meets only `FIELD=` and `FIELD!=VALUE`.
     """
@@ -33,16 +38,31 @@ class Condition:
         values = tuple(value.strip() for value in match[3].split("|"))
         if match[2] in _ORDERS and (len(values) > 1 or not values[0]):
             raise ValueError(f"in {text!r}, {match[2]} needs exactly one value")
-        return cls(match[1].strip(), "=" if match[2] == "==" else match[2], values)
+        condition = cls(match[1].strip(), "=" if match[2] == "==" else match[2], values)
+        if match[2] in _ORDERS and not _IS_NUMBER(values[0]) and condition.moment is None:
+            raise ValueError(f"in {text!r}, {match[2]} needs a number or an ISO date, such as 2025-03-09")
+        return condition
+
+    @cached_property
+    def moment(self) -> float | None:
+        """The bound in epoch seconds, if this condition orders times."""
+        if self.operator in _ORDERS and not _IS_NUMBER(self.values[0]):
+            with suppress(ValueError):
+                bound = datetime.fromisoformat(self.values[0])
+                return bound.replace(tzinfo=bound.tzinfo or UTC).timestamp()
+        return None
+
+    def holds_at(self, times: "Floats") -> "Mask":
+        """Which of these epoch seconds meet a condition that has a `moment`."""
+        mask: Mask = _ORDERS[self.operator](times, cast("float", self.moment))
+        return mask
 
     def holds(self, value: object) -> bool:
-        """Whether a record whose field has this value meets the condition."""
+        """Whether a record whose field has this value meets a condition that has no `moment`."""
         found = _comparable(value)
         if self.operator not in _ORDERS:
             return (found in self._wanted) == (self.operator == "=")
         (bound,) = self._wanted
-        if isinstance(bound, str):
-            return found != "" and bool(_ORDERS[self.operator](str(found), bound))
         return isinstance(found, Decimal) and bool(_ORDERS[self.operator](found, bound))
 
     @cached_property

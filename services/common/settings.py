@@ -1,5 +1,6 @@
 """Every setting, defined once: a flag, a `D3CAS_*` variable or a TOML key, in that order of precedence."""
 
+import os
 import re
 import tomllib
 from dataclasses import replace
@@ -43,6 +44,9 @@ Topic = Literal[
     "checkpoints",
 ]
 
+# Ignoring one of these would give clusters other than those that were asked for.
+_UNSUPPORTED = {"D3CAS_GROUP_BY": "cluster by group", "D3CAS_TEXT": "cluster text"}
+
 
 class Settings(BaseSettings):
     """What every command takes. Make settings with `load`, which reads the TOML file and words the errors."""
@@ -57,6 +61,9 @@ class Settings(BaseSettings):
     @classmethod
     def load(cls, **flags: Any) -> Self:
         """Read the settings; a flag that is None was not given. Raises InputError."""
+        for variable, ability in _UNSUPPORTED.items():
+            if os.environ.get(variable):
+                raise InputError(f"{variable} is set, but d3cas cannot {ability}: unset it")
         given = {name: value for name, value in flags.items() if value is not None}
         try:
             path = Settings(**given).config

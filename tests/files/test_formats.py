@@ -154,3 +154,10 @@ def test_a_weight_is_no_feature_and_must_not_be_negative(read):
     points, places, batch = read("x,w\n1,2\n2,-1\n3,\n4,0\n", weight="w")
     assert (points, places) == ([[1], [4]], ["line 3", "line 4"])
     assert batch.of_usable(batch.weights).tolist() == [2, 0]
+
+
+def test_where_compares_written_dates_as_times(read):
+    text = "x,at\n1,3/8/2025\n2,10/1/2025\n3,4/30/2024\n4,\n5,soon\n6,3/9/2025\n"
+    assert read(text, fields="x", where="at>=2025-03-09")[:2] == ([[2], [6]], ["line 6"])
+    with pytest.raises(InputError, match="--date-order"):
+        read("x,at\n1,3/8/2025\n", fields="x", where="at>=2025-03-09")

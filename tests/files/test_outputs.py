@@ -54,7 +54,7 @@ def test_a_heavy_row_is_a_cluster_and_a_filtered_one_is_left_out(cluster):
 
 
 def test_a_failure_leaves_the_output_as_it_was(cluster, tmp_path):
-    assert "no row meets --where" in str(cluster("--where", "n=0", "--output", "in.csv").exception)
+    assert "with their letter case" in str(cluster("--where", "n=0", "--output", "in.csv").exception)
     assert [path.read_text() for path in tmp_path.iterdir()] == [TEXT]
 
 

@@ -131,3 +131,9 @@ def test_an_api_that_is_not_there_is_named():
     ):
         client.send([[1, 2]])
     assert (raised.value.sent, raised.value.in_doubt) == (0, 0)
+
+
+@pytest.mark.parametrize("shape", [list, pd.DataFrame])
+def test_a_column_of_mixed_types_goes_as_text(shape):
+    table = as_table(shape([{"x": 1.5}, {"x": 2, "zip": 10001}, {"x": 3, "zip": "N/A"}]))
+    assert table.to_pydict() == {"x": [1.5, 2, 3], "zip": [None, "10001", "N/A"]}

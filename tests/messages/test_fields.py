@@ -102,7 +102,7 @@ def test_a_condition_compares_numbers_as_numbers_and_the_rest_as_text(text, met,
     assert Condition.parse(str(Condition.parse(text))) == Condition.parse(text)
 
 
-@pytest.mark.parametrize("text", ["a", "=1", "a<", "a>1|2", "a=>1", "a<>1"])
+@pytest.mark.parametrize("text", ["a", "=1", "a<", "a>1|2", "a=>1", "a<>1", "a>=3/9/2025", "a<b"])
 def test_a_broken_condition_is_refused(text):
     with pytest.raises(InputError, match="--where"):
         WorkerSettings.load(where=text)
@@ -129,3 +129,30 @@ def test_a_posted_csv_is_filtered_and_weighed_but_a_prediction_is_not():
     batch = read_body(body, "text/csv", decoder(**given))
     assert (batch.points.tolist(), batch.weights.tolist(), len(batch.rejected)) == ([[2]], [2], 1)
     assert len(read_body(body, "text/csv", decoder(ignore_time=True, **given)).points) == 3
+
+
+@pytest.mark.parametrize("write", [as_json, as_arrow])
+def test_a_condition_compares_times_as_times(write):
+    dates = ["3/8/2025", "10/1/2025", "4/1/2024", None, "2025-03-09T01:00+02:00", "2025-03-09 00:00"]
+    messages = write([{"x": n, "at": date} for n, date in enumerate(dates)])
+    batch = decoder(fields="x", where="at>=2025-03-09", date_order="month-first").decode(messages)
+    assert (batch.points.ravel().tolist(), batch.rejected) == ([1, 5], [])
+    assert "--date-order" in decoder(fields="x", where="at>=2025-03-09").decode(messages).rejected[0].reason
+
+
+def test_a_record_whose_time_cannot_be_judged_is_rejected_alone():
+    records = as_json([{"x": 1, "at": at} for at in ("2020-01-01", "soon", "2026-01-01", None)])
+    batch = decoder(fields="x", where="at>2025-03-09").decode(records)
+    assert (batch.source.tolist(), [one.index for one in batch.rejected], batch.passed_over) == ([2], [1], 2)
+
+
+@pytest.mark.parametrize("write", [as_json, as_arrow])
+def test_a_rejection_names_a_field_in_another_letter_case(write):
+    [rejection] = decoder(fields="latitude").decode(write([{"Latitude": 1}])).rejected
+    assert "Latitude" in rejection.reason and "letter case" in rejection.reason
+
+
+def test_a_prediction_is_not_asked_for_a_time():
+    for ignore_time in (True, False):
+        [rejection] = decoder(ignore_time, fields="x,y", time="t").decode([b"[1]"]).rejected
+        assert ("the time" in rejection.reason) != ignore_time

@@ -65,7 +65,8 @@ def _learn(parameters: Parameters, reader: PointReader, faults: Faults) -> tuple
         engine.add(points.of_usable(points.values), points.of_usable(times) if fades else None, weights)
     if not used:
         faults.report("could not be used", reader.table)
-        raise InputError("the file has no usable row" if faults.count else "no row meets --where")
+        unmet = "no row meets --where (values are compared with their letter case)"
+        raise InputError("the file has no usable row" if faults.count else unmet)
     return engine.snapshot(), rows
 
 

@@ -37,9 +37,9 @@ def find_column(table: pa.Table, name: str) -> Any:
 
 def column(table: pa.Table, name: str) -> pa.ChunkedArray:
     if (found := find_column(table, name)) is None or table.column_names.count(name) > 1:
-        raise InputError(
-            f"expected one Arrow column named {name!r}; found {', '.join(table.column_names)[:200]}"
-        )
+        near = [one for one in table.column_names if one != name and one.lower() == name.lower()]
+        others = f"{near[0]!r}: letter case matters" if near else ", ".join(table.column_names)[:200]
+        raise InputError(f"expected one Arrow column named {name!r}; found {others}")
     return found
 
 

@@ -39,7 +39,9 @@ class Decoder:
     """
 
     def __init__(self, layout: Layout, *, ignore_time: bool = False) -> None:
-        self.layout = layout = replace(layout, where=(), weight=None) if ignore_time else layout
+        if ignore_time:
+            layout = replace(layout, where=(), weight=None, needs_time=False)
+        self.layout = layout
         self.ignore_time = ignore_time
         self._objects = ObjectReader(layout, ignore_time)
         self._records = records = RecordReader(layout, ignore_time)

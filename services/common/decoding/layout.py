@@ -26,6 +26,7 @@ class Layout:
     keep: tuple[str, ...] = ()
     where: tuple[Condition, ...] = ()
     weight: str | None = None
+    needs_time: bool = True  # a prediction may leave the time out
 
     @property
     def has_vector(self) -> bool:
@@ -73,4 +74,5 @@ class Layout:
         numbers = "1 number" if self.dimensions == 1 else f"{self.dimensions} numbers"
         if self.fields and len(self.fields) <= 8:
             numbers += f" ({', '.join(self.fields)})"
-        return f"{numbers} and then the time ({self.time})" if self.width > self.dimensions else numbers
+        ends_in_time = self.needs_time and self.width > self.dimensions
+        return f"{numbers} and then the time ({self.time})" if ends_in_time else numbers

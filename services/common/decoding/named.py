@@ -25,12 +25,12 @@ _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 def from_json(record: Any, names: Sequence[str]) -> Named:
     """Nothing, unless the record is a JSON object."""
-    values = _members(bytes(record).removeprefix(BOM_UTF8))
+    values = members(bytes(record).removeprefix(BOM_UTF8))
     found = {name: _find(values, name) for name in names}
     return {name: _bounded(bytes(value)) for name, value in found.items() if value is not None}
 
 
-def _members(text: bytes) -> Named:
+def members(text: bytes) -> Named:
     with suppress(ValueError, TypeError, RecursionError, msgspec.MsgspecError):
         return _split_object(text)
     return {}
@@ -44,7 +44,7 @@ def _find(values: Named, name: str) -> Raw | None:
         if key in values:
             text = bytes(values[key])
             inner = {str(at): one for at, one in enumerate(_split_list(text))} if text[:1] == b"[" else None
-            if (value := _find(inner or _members(text), below)) is not None:
+            if (value := _find(inner or members(text), below)) is not None:
                 return value
     return None
 

@@ -1,5 +1,6 @@
 """Records with names, read field by field: nested ones, vectors, conditions and weights."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,19 +10,19 @@ from typing import Any, TypedDict
 import msgspec
 import numpy as np
 
-from d3cas.arrays import Floats, Ints, Mask
+from d3cas.arrays import Floats, Ints
 from d3cas.errors import InputError
 
-from ..conditions import Condition
 from .batch import Batch
 from .layout import Layout
+from .named import members
 from .paths import MISSING, find_all, splits
 from .records import read_all, to_number
+from .selection import Faults, select
 from .stamps import read_times
 
-Faults = dict[int, str]
-
 _KINDS = {type(None): "null", list: "array", dict: "object"}
+_MISSING_FIELD = re.compile(r"missing required field `([^`]+)`")
 
 
 class ObjectReader:
@@ -39,20 +40,21 @@ class ObjectReader:
     def read(self, texts: Sequence[Any], indices: Ints) -> Batch:
         """Read JSON objects."""
         records, source, rejected = read_all(self._parse, texts, indices, self._layout)
-        wanted = self._wanted(records)
+        wanted, faults = select(
+            self._layout.where,
+            lambda name: find_all(records, name, None),
+            len(records),
+            self._layout.date_order,
+        )
         passed_over = len(records) - int(wanted.sum())
         if passed_over:
             records, source = list(compress(records, wanted.tolist())), source[wanted]
-        faults: Faults = {}
         points, times = self._points(records, faults), self._times(records, faults)
         batch = Batch(points, times, source, rejected, weights=self._weights(records, faults))
+        if faults:
+            text_of = dict(zip(indices.tolist(), texts, strict=True))
+            faults = {row: _with_near_miss(why, text_of[source[row]]) for row, why in faults.items()}
         return replace(batch.without(faults), passed_over=passed_over)
-
-    def _wanted(self, records: Sequence[Any]) -> Mask:
-        wanted = np.ones(len(records), bool)
-        for condition in self._layout.where:
-            wanted &= meets(condition, find_all(records, condition.field, None))
-        return wanted
 
     def _weights(self, records: Sequence[Any], faults: Faults) -> Floats | None:
         name = self._layout.weight
@@ -103,13 +105,14 @@ class ObjectReader:
         return times
 
 
-def meets(condition: Condition, values: Sequence[Any]) -> Mask:
-    """Values repeat, so each is judged once."""
-    kinds = set(map(type, values))
-    if kinds <= {str, int, float, type(None)}:
-        verdict = {value: condition.holds(value) for value in set(values)}
-        return np.fromiter(map(verdict.__getitem__, values), bool, len(values))
-    return np.fromiter(map(condition.holds, values), bool, len(values))
+def _with_near_miss(reason: str, text: Any) -> str:
+    """Name the key that a missing field would match in another letter case."""
+    if missing := _MISSING_FIELD.match(reason):
+        wanted = {missing[1], *(key for key, _ in splits(missing[1]))}
+        folded = set(map(str.lower, wanted))
+        if near := [key for key in members(bytes(text)) if key not in wanted and key.lower() in folded]:
+            return f"{missing[0]} (found `{near[0]}`: letter case matters){reason[missing.end() :]}"
+    return reason
 
 
 def to_numbers(values: Sequence[Any], name: str, faults: Faults) -> Floats:

@@ -17,7 +17,7 @@ from .batch import Batch
 from .columns import POINT, UNNAMED_ROW, column, read_points, read_unnamed, to_floats, to_times, to_values
 from .layout import Layout
 from .named import CARRIER, Named
-from .objects import meets
+from .selection import select
 
 _STREAM_START = b"\xff\xff\xff\xff"
 _STREAM_END = b"\xff\xff\xff\xff\0\0\0\0"
@@ -76,8 +76,14 @@ def read_arrow(value: bytes, layout: Layout, index: int, *, timed: bool = True) 
         batch = Batch(points, times, np.full(len(points), index), [], weights=weights)
         met = table.schema.metadata or {}
         unmet = [condition for condition in layout.where if _mark(condition) not in met]
-        masks = [meets(condition, to_values(column(table, condition.field))) for condition in unmet]
-        return batch.only(np.logical_and.reduce(masks)) if masks else batch
+        if not unmet:
+            return batch
+        wanted, faults = select(
+            unmet, lambda name: to_values(column(table, name)), len(points), layout.date_order
+        )
+        if faults:
+            raise InputError(f"--where cannot judge the Arrow column {next(iter(faults.values()))}")
+        return batch.only(wanted)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"unreadable Arrow message: {str(error)[:200]}") from None
 

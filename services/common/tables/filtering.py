@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
-from d3cas.arrays import Mask
+from d3cas.arrays import Floats, Mask
 
 from ..conditions import NUMBER, Condition
 from .numbers import plain_numbers, to_numbers
@@ -30,6 +30,12 @@ def meets(condition: Condition, cells: Cells, mark: DecimalMark | None) -> Mask:
     others = cells.filter(~clear)
     mask[~clear] = _each_distinct(condition, pc.coalesce(plain_numbers(others, mark), others))
     return mask
+
+
+def meets_in_time(condition: Condition, cells: Cells, times: Floats) -> Mask:
+    """A cell that holds something other than a time passes, so that its row is reported."""
+    filled = np.asarray(pc.utf8_length(pc.utf8_trim_whitespace(cells))) > 0
+    return np.where(np.isfinite(times), condition.holds_at(times), filled)
 
 
 def _each_distinct(condition: Condition, cells: Cells) -> Mask:

@@ -11,7 +11,7 @@ from d3cas.checks import MAX_DIMENSIONS, MAX_WEIGHT, row_faults
 from d3cas.errors import InputError
 
 from ..conditions import Condition
-from .filtering import asks_for_numbers, meets
+from .filtering import asks_for_numbers, meets, meets_in_time
 from .nested import to_vectors, vector_length
 from .numbers import DecimalMarks, to_numbers
 from .table import Cells, Rows, Spelling, Table
@@ -69,6 +69,11 @@ class PointReader:
         self._metric = metric
         self._times = None if time is None else TimeColumn(table, time, spelling)
         self._where = [(condition, table.find(condition.field)) for condition in where]
+        self._where_times = {
+            column: TimeColumn(table, column, spelling)
+            for condition, column in self._where
+            if condition.moment is not None
+        }
 
     @property
     def feature_names(self) -> list[str]:
@@ -91,8 +96,12 @@ class PointReader:
     def _kept(self, rows: Rows) -> Ints:
         passes = np.ones(len(rows), np.bool_)
         for condition, column in self._where:
-            mark = self.marks.of(column) if asks_for_numbers(condition) else None
-            passes &= meets(condition, rows.columns[column], mark)
+            cells = rows.columns[column]
+            if condition.moment is None:
+                mark = self.marks.of(column) if asks_for_numbers(condition) else None
+                passes &= meets(condition, cells, mark)
+            elif len(rows):
+                passes &= meets_in_time(condition, cells, self._where_times[column].read(cells))
         passes[list(rows.faults)] = True  # the cells of a broken row prove nothing, so it is reported
         return np.flatnonzero(passes)
 
@@ -104,6 +113,8 @@ class PointReader:
         if self._times and self.time is not None:
             times = self._times.read(rows.columns[self.time]) if len(rows) else np.empty(0)
             self._blame(faults, rows, self.time, np.isfinite(times), "a time")
+        for column, judged in self._where_times.items() if len(rows) else ():
+            self._blame(faults, rows, column, np.isfinite(judged.read(rows.columns[column])), "a time")
         if self.weight is not None:
             weights = to_numbers(rows.columns[self.weight], self.marks.of(self.weight))
             self._blame(faults, rows, self.weight, (weights >= 0) & (weights <= MAX_WEIGHT), "a weight")
