@@ -61,7 +61,7 @@ class Snapshot:
         entries, squared = nearest(index, self.frame.coordinates(positions))
         regions, rows = self.regions, rows[entries]
         labels = np.where(squared <= regions.reach[rows], regions.labels[rows], -1)
-        return labels, -np.sqrt((regions.base[rows] + squared) / regions.unit[rows])
+        return labels, 0 - np.sqrt((regions.base[rows] + squared) / regions.unit[rows])
 
     @cached_property
     def _index(self) -> tuple[Index, Ints]:

@@ -21,7 +21,7 @@ WORST_VALLEY = -3.0  # the lack of a valley counts for no more than this
 CLEAR_PEAK = 3.5  # in log density: such a peak is a cluster, however much noise is grouped with it
 
 # What the last pass found gets the benefit of the doubt, so that a cluster near a threshold does not flicker.
-TO_STAY_APART = -2.0
+TO_STAY_APART = -2.5
 TO_COME_APART = 0.4
 WEIGHT_TO_STAY = 0.6
 

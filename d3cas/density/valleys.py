@@ -10,6 +10,7 @@ from ..compiled import kernel
 
 BEST_SHARE = 0.57  # a valley holds at most this share of what lies on each side of it
 _HOLDING_SHARE = 0.8  # or this, wherever the saddle lies, to hold two clusters apart that were so before
+_HOLDING_MARGIN = 5.0  # but only beyond doubt, or a chance split would never heal
 _BINS, _SPAN = 64, 4.0  # a profile runs from -4 to 4, with the two sides' centres at -1 and 1
 _WINDOW = 6
 _FIRST_SCALE, _SCALE_STEP = 12.0, 1.6
@@ -63,7 +64,12 @@ def _evidence_at_scale(cloud: Cloud, left: Ints, right: Ints, saddle: Singles, h
     slender = min(max(slender, 1.0), 20.0) ** 2.7
     bend = 2 * math.sqrt(max(away - along * along / length, 0) / length / max(1, len(saddle) - 2))
     share = BEST_SHARE * math.exp(-2.2 * max(bend - 0.16, 0)) / slender
-    return _deepest_dip(profile, _HOLDING_SHARE / slender if holding else share)
+    evidence = _deepest_dip(profile, share)
+    return (
+        max(evidence, _deepest_dip(profile, _HOLDING_SHARE / slender) - _HOLDING_MARGIN)
+        if holding
+        else evidence
+    )
 
 
 @kernel

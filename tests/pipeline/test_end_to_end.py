@@ -36,7 +36,7 @@ def test_two_workers_count_every_point_once_and_find_the_clusters(pipeline):
 
 
 def test_bad_messages_are_rejected_with_their_place_and_stop_nothing(pipeline):
-    bad = [b"not a point", b'{"x": 1}', None, b"[1, NaN]", b"\xff\x00" * 490_000]
+    bad = [b"not a point", b'{"x": 1}', b"[1, 2, 3]", b"[1, NaN]", b"\xff\x00" * 490_000]
     good = records(blobs(2)[0])
     pipeline.send([good[0], *bad, good[1]], partition=2)
     pipeline.master(), pipeline.worker()
