@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..bag.frame import Frame
 from ..micro_clusters import MicroClusters
-from .edges import choose_levels, is_even_scatter
+from .edges import choose_levels, is_background, is_even_scatter
 from .hierarchy import separate_groups
 from .landscape import Landscape, survey
 from .regions import Regions
@@ -60,24 +60,26 @@ def _default_min_weight(land: Landscape) -> float:
 
 def _cluster(land: Landscape, min_weight: float, before: Ints | None) -> tuple[Ints, Floats, Floats, Floats]:
     """For each row: its label, its cluster's highest level, its own level, and the usual level there."""
-    judge, total = Judge(land, min_weight, before), float(land.weight.sum())
+    judge, count = Judge(land, min_weight, before), len(land.weight)
     groups = [group for group in separate_groups(land, judge) if judge.is_heavy_enough(group.rows)]
-    land = land.smoothed(EDGE_SMOOTHING * total)
-    usual = np.quantile(land.level, 0.5, weights=land.weight, method="inverted_cdf")
-    labels, edge, unit = (
-        np.full(len(land.level), -1),
-        np.zeros(len(land.level)),
-        np.full(len(land.level), usual),
-    )
-    leeway = np.ones(len(labels)) if before is None else np.where(before >= 0, EDGE_LEEWAY, 1 / EDGE_LEEWAY)
-    if groups:
-        levels = zip(groups, *choose_levels(land, groups, min_weight), strict=True)
-        for label, ((rows, _), typical, highest) in enumerate(levels):
-            inside = rows[land.level[rows] <= highest * leeway[rows]]
-            unit[rows] = min(typical, usual)
-            labels[inside], edge[inside], unit[inside] = label, highest, typical
-    if len(groups) == 1 and land.weight[inside].sum() > 0.8 * total:
-        contrast = 1.3 if before is None else 1.15 if judge.was_cluster(inside) else 1.45
+    land = land.smoothed(EDGE_SMOOTHING * float(land.weight.sum()))
+    usual = land.level_quantile(0.5)
+    labels, edge, unit = np.full(count, -1), np.zeros(count), np.full(count, usual)
+    if not groups:
+        return labels, edge, land.level, unit
+    leeway = np.ones(count) if before is None else np.where(before >= 0, EDGE_LEEWAY, 1 / EDGE_LEEWAY)
+    typicals, highests = choose_levels(land, groups, min_weight)
+    is_inside = np.zeros(count, dtype=bool)
+    for (rows, _), highest in zip(groups, highests, strict=True):
+        is_inside[rows] = land.level[rows] <= highest * leeway[rows]
+    noise = np.flatnonzero(~is_inside)
+    for group, typical, highest in zip(groups, typicals, highests, strict=True):
+        unit[group.rows] = min(typical, usual)
+        if not is_background(land, group, typical, noise):
+            inside = group.rows[is_inside[group.rows]]
+            labels[inside], edge[inside], unit[inside] = labels.max() + 1, highest, typical
+    if len(groups) == 1 and land.weight[is_inside].sum() > 0.8 * land.weight.sum():
+        contrast = 1.3 if before is None else 1.15 if judge.was_cluster(groups[0].rows) else 1.45
         if is_even_scatter(land, groups[0].rows, contrast):
             labels[:] = -1
     return labels, edge, land.level, unit

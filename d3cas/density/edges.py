@@ -38,6 +38,15 @@ def choose_levels(land: Landscape, groups: list[Group], min_weight: float) -> tu
     )
 
 
+def is_background(land: Landscape, group: Group, typical: float, noise: Ints) -> bool:
+    """Whether a group is just a stretch of the noise that other clusters have cut off from the rest."""
+    growth = land.growth_of(group.rows)
+    stands_out = typical < 0.75**growth * group.border
+    if stands_out or land.weight[noise].sum() < land.weight[group.rows].sum() / 2:
+        return False
+    return bool(typical > 0.7**growth * land.level_quantile(0.5, noise))
+
+
 def is_even_scatter(land: Landscape, rows: Ints, contrast: float = 1.3) -> bool:
     """Whether random places in the rows' box are about as dense as the rows themselves (Hopkins's test)."""
     inside = land.coordinates[rows]
@@ -59,7 +68,9 @@ def _cluster_bulk(land: Landscape, group: Group, min_weight: float) -> Bulk:
     # Either a cluster in heavy noise, or a dense spot in a wider cluster.
     wider = _bulk(land, rest, min_weight)
     if group.border < np.inf:
-        return wider if wider.typical < math.log(group.border) - 1.5 * wider.unit else bulk
+        # A background is as sparse as the group's border, and no other large share of the data is sparser.
+        floor = max(group.border, land.level_quantile(0.95))
+        return wider if wider.typical < math.log(floor) - 1.5 * wider.unit else bulk
     return bulk if is_even_scatter(land, rest[: wider.size], contrast=2) else wider
 
 

@@ -51,6 +51,10 @@ class Landscape:
         """The fewest independent points that say something about density here."""
         return fewest_points(float(self.weight.sum()) / self.observation)
 
+    def level_quantile(self, share: float, rows: Ints | slice = slice(None)) -> float:
+        """The level that this share of the rows' weight lies at or below."""
+        return float(np.quantile(self.level[rows], share, weights=self.weight[rows], method="inverted_cdf"))
+
     def growth_of(self, rows: Ints) -> float:
         """A change in log level, divided by this, is a change in log density."""
         weight = self.weight[rows]

@@ -86,3 +86,10 @@ def test_scores_fall_with_distance_from_a_cluster():
     scores = model.score_samples([[0, 0], [2.5, 0], [5, 0], [50, 0], [1e30, 0]])
 
     assert (np.diff(scores) < 0).all() and np.isfinite(scores).all()
+
+
+def test_a_stretch_of_background_between_clusters_is_no_cluster():
+    random = np.random.default_rng(2_027)
+    *_, (points, _) = (blobs(random, 200_000, 2, 10, noise) for noise in (0.05, 0.2, 0.5))
+
+    assert len(D3CAS().partial_fit(points).snapshot_.clusters) == 10
