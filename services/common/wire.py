@@ -77,6 +77,7 @@ class Report(msgspec.Struct, frozen=True):
     records: Records | None = None
     flush: int = 0  # the same in all the reports of one flush
     more: bool = False  # another of them follows
+    worker: int = 0  # in a flush's last report: a number that its worker drew at random
 
     @property
     def accepted(self) -> int:
@@ -92,6 +93,7 @@ class Directions(msgspec.Struct, frozen=True):
     # For workers whose group has lost its offsets: how far the input was read before that report.
     next_report: int = 0
     progress: tuple[Progress, ...] = ()
+    flush_seconds: float = 0.0  # the least between a worker's flushes, so that the master keeps up
 
 
 class Piece(msgspec.Struct, frozen=True):
