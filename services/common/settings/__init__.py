@@ -1,0 +1,35 @@
+"""Every setting, defined once, in groups that a command combines by inheriting from them.
+
+A new group gets a file of its own and is imported here, which also makes its keys known in a TOML file.
+"""
+
+from .base import NameSettings, Settings
+from .kafka import GroupSettings, KafkaLogin, KafkaSettings, Topic
+from .listening import HostSettings, HttpSettings, MonitorSettings
+from .model import EngineSettings, ModelSettings
+from .records import MemberSettings, RecordSettings
+from .redis import RedisSettings
+from .registry import RegistrySettings
+from .services import ApiSettings, MasterSettings, UpSettings, WorkerSettings
+
+__all__ = [
+    "ApiSettings",
+    "EngineSettings",
+    "GroupSettings",
+    "HostSettings",
+    "HttpSettings",
+    "KafkaLogin",
+    "KafkaSettings",
+    "MasterSettings",
+    "MemberSettings",
+    "ModelSettings",
+    "MonitorSettings",
+    "NameSettings",
+    "RecordSettings",
+    "RedisSettings",
+    "RegistrySettings",
+    "Settings",
+    "Topic",
+    "UpSettings",
+    "WorkerSettings",
+]

@@ -1,0 +1,64 @@
+"""Where settings come from: a flag, a `D3CAS_*` variable or a TOML key, in that order of precedence."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from d3cas.errors import InputError
+
+from ..setting_types import KafkaName, explain
+
+# Ignoring one of these would give clusters other than those that were asked for.
+_UNSUPPORTED = {"D3CAS_GROUP_BY": "cluster by group", "D3CAS_TEXT": "cluster text"}
+
+
+class Settings(BaseSettings):
+    """What every command takes. Make settings with `load`, which reads the TOML file and words the errors."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="D3CAS_", env_ignore_empty=True, enable_decoding=False, extra="ignore", frozen=True
+    )
+
+    config: Path | None = Field(None, description="A TOML file of settings; flags and variables override it.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="How much to log.")
+
+    @classmethod
+    def load(cls, **flags: Any) -> Self:
+        """Read the settings; a flag that is None was not given. Raises InputError."""
+        for variable, ability in _UNSUPPORTED.items():
+            if os.environ.get(variable):
+                raise InputError(f"{variable} is set, but d3cas cannot {ability}: unset it")
+        given = {name: value for name, value in flags.items() if value is not None}
+        try:
+            path = Settings(**given).config
+            from_file = _read_toml(path) if path else {}
+            return cls(**from_file | EnvSettingsSource(cls)() | given)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
+
+class NameSettings(Settings):
+    name: KafkaName = Field(
+        "d3cas", description="The deployment's name: it prefixes topics, groups and Redis keys."
+    )
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        values = {
+            key.replace("-", "_"): value for key, value in tomllib.loads(path.read_text("utf-8")).items()
+        }
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read the settings in {path}: {error}") from None
+    # One file serves every command, so only a key that none of them takes is a mistake.
+    if unknown := values.keys() - _setting_names(Settings):
+        raise InputError(f"{path} has settings that d3cas does not know: {', '.join(sorted(unknown))}")
+    return values
+
+
+def _setting_names(group: type[Settings]) -> set[str]:
+    return set(group.model_fields).union(*map(_setting_names, group.__subclasses__()))

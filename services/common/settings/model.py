@@ -1,0 +1,47 @@
+"""How points are clustered."""
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from ..setting_types import Duration, HalfLife
+from .records import MemberSettings, RecordSettings
+
+if TYPE_CHECKING:  # imported on use, so that `d3cas --help` loads no heavy library
+    from d3cas.parameters import Parameters
+
+
+class ModelSettings(RecordSettings):
+    """The parameters of the clustering; all are optional."""
+
+    eps: float | None = Field(
+        None, description="DBSCAN's neighbourhood radius (metres for geo). Default: automatic."
+    )
+    min_weight: float | None = Field(
+        None, description="The weight that makes a place dense. Default: automatic."
+    )
+    half_life: HalfLife = Field(
+        "auto", description="How fast points fade: auto, never, or a time such as 90s or 5m."
+    )
+    scale: Literal["auto", "none"] = Field(
+        "auto", description="Whether to even out features with unlike units."
+    )
+    radius: float | None = Field(
+        None, description="The radius of a micro-cluster. Default: follows the budget."
+    )
+    max_micro_clusters: int | None = Field(None, description="The budget of micro-clusters.")
+
+    def parameters(self) -> "Parameters":
+        from d3cas.parameters import Parameters
+
+        chosen = self.model_dump(include={"eps", "min_weight", "scale", "radius", "max_micro_clusters"})
+        half_life = None if self.half_life == "never" else self.half_life
+        return Parameters(**chosen, half_life=half_life, metric=self.distance)
+
+
+class EngineSettings(MemberSettings, ModelSettings):
+    """A model that runs live."""
+
+    interval: Duration = Field(
+        1.0, description="How often the clusters are brought up to date, such as 1s or 250ms."
+    )

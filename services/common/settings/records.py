@@ -1,0 +1,95 @@
+"""What is read from a record."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal, Self
+
+from pydantic import Field, model_validator
+
+from d3cas.errors import InputError
+
+from ..setting_types import Conditions, Names
+from .base import Settings
+
+if TYPE_CHECKING:  # imported on use, so that `d3cas --help` loads no heavy library
+    from d3cas.parameters import Metric
+
+    from ..decoding import Layout
+
+
+class RecordSettings(Settings):
+    """Which parts of a record are its features and its time."""
+
+    fields: Names | None = Field(None, description="The features, such as x,y or position.x or embedding.")
+    dimensions: int | None = Field(
+        None, gt=0, description="How many numbers a point has, for arrays or a vector field."
+    )
+    lat: str | None = Field(None, description="The field that holds the latitude, in degrees.")
+    lon: str | None = Field(None, description="The field that holds the longitude, in degrees.")
+    time: str | None = Field(
+        None, description="The field that holds a record's time. Default: when it was sent."
+    )
+    date_order: Literal["day-first", "month-first"] | None = Field(
+        None, description="How to read a date such as 01/02/2024."
+    )
+    metric: Literal["euclidean", "cosine", "geo"] | None = Field(
+        None, description="The distance. Default: geo with --lat and --lon, else euclidean."
+    )
+    where: Conditions | None = Field(
+        None, description="Use only records such as kind=quake, 'kind!=a|b' or 'mag>=2'. Repeatable."
+    )
+    weight: str | None = Field(None, description="The field that says how many points a record counts as.")
+
+    @model_validator(mode="after")
+    def _check_features(self) -> Self:
+        if bool(self.lat) != bool(self.lon):
+            raise ValueError("give both --lat and --lon")
+        if self.lat and (self.fields or self.distance != "geo"):
+            raise ValueError("--lat and --lon are the features and imply --metric geo: leave out the others")
+        names = self.features
+        if names and len(set(names)) < len(names):
+            raise ValueError(f"a feature is named twice in {','.join(names)}")
+        if names and self.dimensions is not None and self.dimensions < len(names):
+            raise ValueError(f"--dimensions is {self.dimensions}, but {len(names)} fields are named")
+        return self
+
+    @property
+    def features(self) -> tuple[str, ...] | None:
+        return (self.lat, self.lon) if self.lat and self.lon else self.fields
+
+    @property
+    def distance(self) -> "Metric":
+        return self.metric or ("geo" if self.lat else "euclidean")
+
+    def layout(self) -> "Layout":
+        from d3cas.checks import MAX_DIMENSIONS
+
+        from ..decoding import Layout
+
+        dimensions = self.dimensions or (len(self.features) if self.features else None)
+        if dimensions is None:
+            raise InputError(
+                "say which fields are the features: --fields x,y (D3CAS_FIELDS), --lat and --lon for places, "
+                "or --dimensions N (D3CAS_DIMENSIONS) for arrays of numbers"
+            )
+        if dimensions > MAX_DIMENSIONS:
+            raise InputError(f"points may have up to {MAX_DIMENSIONS} dimensions, not {dimensions}")
+        if self.distance == "geo" and dimensions != 2:
+            raise InputError(f"the geo metric takes a latitude and a longitude, not {dimensions} features")
+        layout = Layout(self.features, dimensions, self.time, self.distance, date_order=self.date_order)
+        return replace(layout, where=self.where or (), weight=self.weight)
+
+
+class MemberSettings(RecordSettings):
+    """What is told of a record besides its point."""
+
+    id: str | None = Field(None, description="The field that names a record. Default: its Kafka key.")
+    keep: Names | None = Field(
+        None, max_length=32, description="The fields to show with a cluster's members, such as title,user."
+    )
+
+    @property
+    def carried(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.id, *(self.keep or ()))))
+
+    def layout(self) -> "Layout":
+        return replace(super().layout(), id=self.id, keep=self.keep or ())
