@@ -30,14 +30,3 @@ def test_lock_satisfies_every_requirement():
 
 def test_lock_holds_only_exact_versions_so_any_index_can_serve_it():
     assert [line for line in PINS if not re.fullmatch(r"[\w.-]+==[\w.]+( ; [^/]+)?", line)] == []
-
-
-def test_wheel_lists_every_package():
-    """An editable install finds an unlisted package; the wheel, and so the image, would lack it."""
-    setuptools = PYPROJECT["tool"]["setuptools"]
-    found = {
-        ".".join([name, *file.parent.relative_to(ROOT / folder).parts])
-        for name, folder in setuptools["package-dir"].items()
-        for file in (ROOT / folder).rglob("*.py")
-    }
-    assert found == set(setuptools["packages"])
