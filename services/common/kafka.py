@@ -96,6 +96,7 @@ def make_consumer(settings: KafkaSettings, group: str, extra: dict[str, Any] | N
         "auto.offset.reset": "earliest",
         "fetch.queue.backoff.ms": 10,  # the default of a second caps a consumer at a tenth of its speed
         "fetch.wait.max.ms": 100,
+        "queued.max.messages.kbytes": 8192,  # which bounds a fetch too; by default the two may hold 115 MB
     }
     return _make(Consumer, client_config(settings) | config | (extra or {}))
 

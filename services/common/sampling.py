@@ -1,6 +1,7 @@
 """The few records that travel whole: all of a slow stream, and of a fast one some from everywhere."""
 
 from collections.abc import Callable
+from functools import cache
 
 import msgspec
 import numpy as np
@@ -16,6 +17,8 @@ MAX_RECORDS = 1000
 MAX_BYTES = 2_000_000
 _LEAST_OF_A_BATCH = 32
 _PIVOTS = 16
+# Of a flood, only so many rows are measured: for each that is wanted, or by their cost, whichever is more.
+_MEASURED_EACH, _MEASURED_NUMBERS = 64, 200_000
 
 KeyOf = Callable[[int], bytes | None]  # a message's Kafka key, by its index
 
@@ -33,8 +36,9 @@ class Sampler:
         room = max(_LEAST_OF_A_BATCH, self._limit - self._held)
         rows = spread_sample(batch.points, room, self._layout.metric)
         named, keep = batch.named(rows), self._layout.keep
+        key_as_json = cache(lambda index: as_json(key_of(index)))  # packed rows share a key
         ids = [
-            bytes(one.get(self._layout.id or "") or as_json(key_of(index)))
+            bytes(one.get(self._layout.id or "") or key_as_json(index))
             for one, index in zip(named, batch.source[rows].tolist(), strict=True)
         ]
         fields = [msgspec.json.encode({name: one[name] for name in keep if name in one}) for one in named]
@@ -68,13 +72,16 @@ def spread_sample(points: Points, count: int, metric: str) -> Ints:
     if total <= count or not quarter:
         return np.arange(max(0, total - count), total)
     random = np.random.default_rng(total)
-    distances = _squared_distances(METRICS[metric].positions(points), random.integers(total, size=_PIVOTS))
+    step = -(-total // max(_MEASURED_EACH * count, _MEASURED_NUMBERS // (points.shape[1] + 8)))
+    measured = np.arange(0, total - step + 1, step) + random.integers(step, size=total // step)
+    positions = METRICS[metric].positions(points.take(measured, axis=0))
+    distances = _squared_distances(positions, random.integers(len(measured), size=_PIVOTS))
     reach = np.cumsum(distances)
     chosen = (
         np.arange(total - quarter // 2, total),
         random.integers(total, size=count - 2 * quarter - quarter // 2),
-        np.searchsorted(reach, random.random(quarter) * reach[-1]),
-        np.argpartition(distances, -quarter)[-quarter:],
+        measured[np.searchsorted(reach, random.random(quarter) * reach[-1])],
+        measured[np.argpartition(distances, -quarter)[-quarter:]],
     )
     return np.unique(np.concatenate(chosen))
 

@@ -1,15 +1,16 @@
 """The hot path: Kafka messages in, and all that the next flush will publish."""
 
 import time
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from itertools import pairwise
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 from confluent_kafka import Message
 
-from d3cas.arrays import Floats, Ints, Mask
+from d3cas.arrays import Floats, Ints
 from d3cas.clock import StreamClock
 from d3cas.summariser import Summariser
 from d3cas.summary import Summary
@@ -56,6 +57,11 @@ class Flush:
     passed_over: int
 
 
+class _Run(NamedTuple):
+    last: Message
+    rows: slice
+
+
 class Intake:
     def __init__(self, settings: WorkerSettings) -> None:
         layout = settings.layout()
@@ -99,9 +105,9 @@ class Intake:
             self._sampler.add(batch, times, lambda index: messages[index].key())
             self.assigner.add(messages, batch)
         counts = {}
-        for partition, mine in self._by_partition(messages):
-            cursor, own_times = self.cursors[partition], times[mine[batch.source]]
-            cursor.offset = (messages[np.flatnonzero(mine)[-1]].offset() or 0) + 1
+        for partition, runs in self._runs(messages, batch.source).items():
+            cursor, own_times = self.cursors[partition], np.concatenate([times[run.rows] for run in runs])
+            cursor.offset = (runs[-1].last.offset() or 0) + 1
             cursor.at_end = False
             cursor.points += len(own_times)
             counts[partition] = len(own_times)
@@ -148,18 +154,22 @@ class Intake:
         self._rejections, self._rejected, self._skipped, self._passed_over = [], 0, 0, 0
         return flush
 
-    def _by_partition(self, messages: list[Message]) -> Iterator[tuple[wire.Partition, Mask]]:
-        """Each partition, with a mask of its messages."""
-        numbers: Ints = np.fromiter(map(Message.partition, messages), np.int64, len(messages))
-        topics = {partition.topic for partition in self.cursors}
-        names = np.array(list(map(Message.topic, messages)), object) if len(topics) > 1 else None
-        for topic in topics:
-            in_topic = np.ones(len(messages), bool) if names is None else names == topic
-            for number in np.flatnonzero(np.bincount(numbers[in_topic])).tolist():
-                yield wire.Partition(topic, number), in_topic & (numbers == number)
+    def _runs(self, messages: list[Message], source: Ints) -> dict[wire.Partition, list[_Run]]:
+        """Kafka hands over each partition's messages in runs, so their rows are slices of the batch."""
+        numbers = np.fromiter(map(Message.partition, messages), np.int64, len(messages))
+        changes = numbers[1:] != numbers[:-1]
+        if len({partition.topic for partition in self.cursors}) > 1:
+            topics = np.array(list(map(Message.topic, messages)), object)
+            changes |= topics[1:] != topics[:-1]
+        ends = [*(np.flatnonzero(changes) + 1).tolist(), len(messages)]
+        runs = defaultdict(list)
+        for end, rows in zip(ends, pairwise([0, *np.searchsorted(source, ends).tolist()]), strict=True):
+            last = messages[end - 1]
+            runs[wire.Partition(last.topic() or "", last.partition() or 0)].append(_Run(last, slice(*rows)))
+        return runs
 
 
 def _kafka_times(messages: list[Message]) -> Floats:
     """Each message's timestamp, or the present for one that has none."""
-    stamps = np.fromiter(map(itemgetter(1), map(Message.timestamp, messages)), np.float64, len(messages))
+    stamps = np.fromiter(map(itemgetter(1), map(Message.timestamp, messages)), np.int64, len(messages))
     return np.where(stamps < 0, time.time(), stamps / 1000)

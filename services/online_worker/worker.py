@@ -1,10 +1,12 @@
 """The worker's loop: consume, summarise, and commit each flush with its offsets."""
 
 import logging
+import secrets
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
+from itertools import filterfalse
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
@@ -43,6 +45,8 @@ class Worker:
     def __init__(self, settings: WorkerSettings, monitor: Monitor, stop: threading.Event) -> None:
         self._settings, self._monitor, self._stop = settings, monitor, stop
         self._meaning = wire.Meaning.of(settings)
+        self._number = secrets.randbits(63)  # by which the master counts its workers
+        self._flush_seconds = settings.interval / 2  # so a point shows within two intervals
         self._metrics = Metrics(monitor.registry)
         self._intake = Intake(settings)
         self._transactions = Transactions(settings, monitor, stop)
@@ -77,15 +81,15 @@ class Worker:
         return missing or set_start(self._settings, self._consumer, self._recall)
 
     def _work(self) -> None:
-        period = self._settings.interval / 2  # so a point shows within two intervals
-        flush_due = time.monotonic() + period
+        flushed = time.monotonic()
         while not self._stop.is_set():
             self._monitor.beat(ready=self._offsets.placed and not self._missing)
             self._subscribe()
             self._follow_master()
-            self._consume(min(period, kafka.POLL_SECONDS))
-            if time.monotonic() >= flush_due or self._intake.full:
-                flush_due = time.monotonic() + period
+            due = flushed + self._flush_seconds
+            self._consume(min(max(0, due - time.monotonic()), kafka.POLL_SECONDS))
+            if time.monotonic() >= due or self._intake.full:
+                flushed = time.monotonic()
                 if not self._flush():
                     self._rewind()
             self._metrics.paused.set(len(self._pacer.paused))
@@ -108,6 +112,7 @@ class Worker:
         if (directions := self._directions.poll()) is not None:
             self._intake.summariser.follow(directions.guide)
             self._pacer.follow(directions)
+            self._flush_seconds = max(self._settings.interval / 2, directions.flush_seconds)
             self._recall.directions = directions
 
     def _follow_master(self) -> None:
@@ -123,11 +128,8 @@ class Worker:
             self._place()
         messages = self._consumer.consume(self._batch_size, timeout)
         messages, self._held = self._held + messages if self._held else messages, []
-        errors = list(map(Message.error, messages))
-        events = []
-        if any(errors):
-            events = [message for message, error in zip(messages, errors, strict=True) if error is not None]
-            messages = [message for message, error in zip(messages, errors, strict=True) if error is None]
+        if events := list(filter(Message.error, messages)):
+            messages = list(filterfalse(Message.error, messages))
         # After a rebalance the batch may hold messages from both sides of it, and nothing tells them apart.
         if messages and offsets is self._offsets and offsets.placed:
             if self._lacks_schemas(messages):
@@ -202,7 +204,12 @@ class Worker:
             yield Outgoing(assignments, kafka.ANY_PARTITION, record, key)
         progress = self._offsets.identified(flush.progress)
         last = wire.Report(
-            self._meaning, flush.rejected, progress, self._settings.assignments, skipped=flush.skipped
+            self._meaning,
+            flush.rejected,
+            progress,
+            self._settings.assignments,
+            skipped=flush.skipped,
+            worker=self._number,
         )
         for report in wire.reports_of(last, flush.summary, flush.records, kafka.MAX_MESSAGE_BYTES):
             yield Outgoing(topic("micro-clusters"), kafka.ORDERED_PARTITION, wire.encode(report))

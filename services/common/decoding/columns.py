@@ -82,8 +82,8 @@ def read_unnamed(rows: pa.ChunkedArray, layout: Layout, *, timed: bool) -> tuple
 
 def _vectors(lists: pa.Array, dimensions: int) -> Floats:
     """A list of another length, or a null, becomes a row of NaN, to be rejected alone."""
-    fits = to_floats(lists.value_lengths()) == dimensions
-    if fits.all():
+    all_fit = getattr(lists.type, "list_size", None) == dimensions and not lists.null_count
+    if all_fit or (fits := to_floats(lists.value_lengths()) == dimensions).all():
         return to_floats(lists.flatten()).reshape(-1, dimensions)
     if 2 * fits.sum() < len(lists):  # also keeps empty lists from costing a row of memory each
         raise InputError(f"most of the Arrow lists do not hold {dimensions} numbers")

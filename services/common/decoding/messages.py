@@ -1,6 +1,7 @@
 """Kafka messages to batches, through Schema Registry if there is one."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from confluent_kafka import Message
 
@@ -9,13 +10,19 @@ from .batch import Batch
 from .decoder import Decoder
 from .layout import Layout
 from .packed import portions
-from .registry import SchemaReader
+
+if TYPE_CHECKING:
+    from .registry import SchemaReader
 
 
 class MessageReader:
     def __init__(self, layout: Layout, settings: RegistrySettings) -> None:
         self._decoder = Decoder(layout)
-        self.schemas = SchemaReader(settings, self._decoder) if settings.schema_registry else None
+        self.schemas: SchemaReader | None = None
+        if settings.schema_registry:
+            from . import registry  # its HTTP client is slow to import
+
+            self.schemas = registry.SchemaReader(settings, self._decoder)
 
     def missing(self, messages: list[Message]) -> str | None:
         """What these messages must wait for, if anything. Without this, `read` may raise in an outage."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import repeat
+from operator import itemgetter
 
 import msgspec
 import numpy as np
@@ -35,7 +35,7 @@ def portions(values: Sequence[bytes | None]) -> Iterator[slice]:
     """Runs of messages to decode together: many small compressed ones could open to any size."""
     start = size = 0
     starts = (_STREAM_START, _FILE_MARK)
-    if any(map(bytes.startswith, filter(None, values), repeat(starts))):
+    if not {mark[0] for mark in starts}.isdisjoint(map(itemgetter(0), filter(None, values))):
         for index, value in enumerate(values):
             if size > MAX_ARROW_BYTES:
                 yield slice(start, index)
