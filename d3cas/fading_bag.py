@@ -74,7 +74,8 @@ class FadingBag:
             self.bag.fade(float(fade_factor(elapsed, self.half_life)), negligible)
         if len(due):
             faded = due.faded(fade_factor(self.now - due.time, self.half_life))
-            self.bag.add(faded[faded.weight > negligible])
+            counts = faded.weight > negligible
+            self.bag.add(faded if counts.all() else faded[counts])
             self.newest_were_late = bool(
                 due.weight.sum() > 10 * point_weight and faded.weight.max() <= negligible
             )
@@ -85,8 +86,8 @@ class FadingBag:
         if sum(rows.mean.size + len(rows) for rows in self._waiting) > MAX_WAITING_VALUES:
             # Memory stays bounded when the clock is stuck: the earlier half counts as of now.
             horizon = max(horizon, float(np.median(np.concatenate([rows.time for rows in self._waiting]))))
-        due, waiting = [self._nothing], [self._nothing]
-        for rows in self._waiting:
+        due, waiting = [], [self._nothing]
+        for rows in filter(len, self._waiting):
             is_due = rows.time <= horizon
             if is_due.all():
                 due.append(rows)
@@ -96,4 +97,4 @@ class FadingBag:
             else:
                 waiting.append(rows)
         self._waiting = waiting if len(waiting) < 64 else [MicroClusters.join(waiting)]
-        return MicroClusters.join(due)
+        return MicroClusters.join(due or [self._nothing])

@@ -1,5 +1,6 @@
 """Dataclasses that hold NumPy arrays, to MessagePack and back. Unlike pickle, reading runs no code."""
 
+from functools import cache
 from typing import Any, TypeVar, get_args
 
 import msgspec
@@ -28,9 +29,14 @@ def _pack_array(value: np.ndarray | np.generic) -> object:
     return array.dtype.str, array.shape, array.reshape(-1).view(np.uint8).data
 
 
+@cache
+def _stored_type(annotation: Any) -> np.dtype[Any]:
+    return np.dtype(get_args(get_args(annotation)[-1])[0]).newbyteorder("<")  # type: ignore[no-any-return]
+
+
 def _unpack_array(annotation: Any, value: Any) -> np.ndarray:
     stored, shape, data = value
-    expected = np.dtype(get_args(get_args(annotation)[-1])[0]).newbyteorder("<")
+    expected = _stored_type(annotation)
     if stored != expected.str:
         raise ValueError(f"expected an array of {expected.str}, got {stored!r}")
     array = np.frombuffer(data, dtype=expected).reshape(shape).copy()

@@ -21,7 +21,8 @@ class PartitionClock:
     def __init__(self, progress: Iterable[Progress] = ()) -> None:
         self.progress = {entry.partition: entry for entry in progress}
         self.slack = 0.0  # the seconds ahead that are always believed
-        self._quiet: set[Partition] = set()
+        self.patience = 1  # the rounds from one of a worker's flushes to the next
+        self._quiet: dict[Partition, int] = {}  # for how many more rounds
 
     def record(self, progress: Iterable[Progress]) -> None:
         for entry in progress:
@@ -32,7 +33,7 @@ class PartitionClock:
             self.progress[entry.partition] = msgspec.structs.replace(
                 entry, time=max(entry.time, clock.time), stamps=tuple(clock.recent.tolist())
             )
-            (self._quiet.add if entry.quiet else self._quiet.discard)(entry.partition)
+            self._quiet[entry.partition] = self.patience if entry.quiet else 0
 
     def pass_over(self, offsets: Mapping[Partition, int]) -> None:
         """Stop waiting for the input before these offsets, whose reports were lost."""
@@ -40,15 +41,16 @@ class PartitionClock:
             known = self.progress.get(partition, Progress(partition, 0, -math.inf))
             self.progress[partition] = msgspec.structs.replace(known, offset=max(known.offset, offset))
 
-    def tick(self, ends: Mapping[Partition, int], wall_time: float | None) -> float:
+    def tick(self, ends: Mapping[Partition, int], wall_time: float | None, rounds: int = 1) -> float:
         """The time up to which every point has been merged; -inf if that is unknown.
 
         `wall_time` is when `ends` was asked for, or None if the clock must not run on by itself.
+        `rounds` have ended since the last tick.
         """
         # A steady flow of bad messages never reaches its end, yet has no time to wait for. Being quiet
-        # counts for one tick only, so that the partition holds the clock again if its worker freezes.
-        busy = self._unread(ends).keys() - self._quiet
-        self._quiet.clear()
+        # counts until the next flush is due, so the partition holds the clock again if its worker freezes.
+        busy = [partition for partition in self._unread(ends) if not self._quiet.get(partition)]
+        self._quiet = {partition: left - rounds for partition, left in self._quiet.items() if left > rounds}
         if busy:
             return min(map(self._time, busy))
         newest = self._newest()

@@ -1,5 +1,6 @@
 """The master's model and its commits, with no Kafka: `d3cas up` calls it directly."""
 
+import math
 import time
 from collections.abc import Mapping
 from dataclasses import replace
@@ -77,8 +78,8 @@ class Master:
         self._unsaved = True
 
     def advance(self, now: float) -> None:
-        """Move the clock, never back. Call it after merging."""
-        if now > self.model.now:
+        """Move the clock, never back, and take in the rows that are due. Call it after merging."""
+        if max(now, self.model.now) > -math.inf:
             self.model.advance(now)
 
     def cluster(self) -> Snapshot | None:

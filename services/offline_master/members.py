@@ -21,17 +21,26 @@ _FADED_HALF_LIVES = 7  # by then the bag has dropped a lone point too
 class MemberPool:
     def __init__(self, metric: str, labelled: Records, unlabelled: Records) -> None:
         self._metric = metric
-        self.labelled, self.unlabelled = labelled, unlabelled
+        self.labelled = labelled
+        self._hold(unlabelled)
+
+    @property
+    def unlabelled(self) -> Records:
+        return Records.join(self._arrived)
 
     def add(self, records: Records) -> None:
-        joined = Records.join([self.unlabelled, records])
-        if len(joined) > MAX_UNLABELLED or joined.sizes.sum() > MAX_UNLABELLED_BYTES:
-            joined = thinned(joined, MAX_UNLABELLED // 2, MAX_UNLABELLED_BYTES // 2, self._metric)
-        self.unlabelled = joined
+        self._arrived.append(records)
+        self._count += len(records)
+        self._bytes += int(records.sizes.sum())
+        if self._count > MAX_UNLABELLED or self._bytes > MAX_UNLABELLED_BYTES:
+            self._hold(thinned(self.unlabelled, MAX_UNLABELLED // 4, MAX_UNLABELLED_BYTES // 4, self._metric))
+
+    def _hold(self, unlabelled: Records) -> None:
+        self._arrived, self._count, self._bytes = [unlabelled], len(unlabelled), int(unlabelled.sizes.sum())
 
     def label(self, snapshot: Snapshot) -> Members:
         """List each cluster's members, and keep only those and the newest noise, which may yet join one."""
-        records = Records.join([self.labelled, self.unlabelled])
+        records = Records.join([self.labelled, *self._arrived])
         labels, scores = snapshot.assign(records.points)
         early, faded = _early_and_faded(records.times, snapshot)
         labels[early] = -1
@@ -42,7 +51,7 @@ class MemberPool:
         listed = _that_fit(wanted[np.argsort(rank[wanted])][:MAX_LISTED], sizes, MAX_LISTED_BYTES)
         noise = _that_fit(np.flatnonzero((labels < 0) & ~faded)[::-1][:MAX_NOISE], sizes, MAX_NOISE_BYTES)
         self.labelled = records[np.union1d(listed, noise)]
-        self.unlabelled = Records.empty(records.points.shape[1])
+        self._hold(Records.empty(records.points.shape[1]))
         shown = records[listed]
         if shown.points.shape[1] > MAX_SHOWN_DIMENSIONS:
             shown = replace(shown, points=shown.points[:, :0])

@@ -14,6 +14,12 @@ class Metrics:
         self.lag = Gauge(
             "d3cas_master_lag", "Input offsets that have not reached the model.", registry=registry
         )
+        self.workers = Gauge("d3cas_master_workers", "Workers that have flushed lately.", registry=registry)
+        self.flush_seconds = Gauge(
+            "d3cas_master_flush_seconds",
+            "The least time between flushes that it asks for.",
+            registry=registry,
+        )
         self.clustering = Histogram(
             "d3cas_master_cluster_seconds", "Time to cluster the bag.", registry=registry
         )

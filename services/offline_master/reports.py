@@ -55,6 +55,7 @@ class ReportReader:
         self.offset = bookmark.offset
         self.open_flushes = set(bookmark.open_flushes)
         self.reached_end = False
+        self.size = 0  # bytes read, for the caller to take
         self.skipped = 0  # offsets that were dropped or damaged, for the caller to take
         self.passed: dict[wire.Partition, int] = {}  # after a loss: input offsets that no report may tell of
         self._committed: dict[wire.Partition, int] = {}
@@ -62,13 +63,18 @@ class ReportReader:
         self.topic_id = summaries_id(settings)
         if bookmark.topic not in ("", self.topic_id):
             raise StateError(f"{self._topic} is not the topic that the model has read: {_START_OVER}")
-        config = {"enable.partition.eof": True, "auto.offset.reset": "error"}
+        config = {
+            "enable.partition.eof": True,
+            "auto.offset.reset": "error",
+            "max.partition.fetch.bytes": 8_000_000,  # by default, a round trip for each wide message
+            "queued.max.messages.kbytes": 16_000,
+        }
         self._consumer = kafka.make_consumer(settings, settings.worker_group, config)
         self._seek()
 
     def read(self, timeout: float) -> list[wire.Report]:
         reports = []
-        for message in self._consumer.consume(32, timeout):
+        for message in self._consumer.consume(8, timeout):
             if (error := message.error()) is None:
                 reports += self._decode(message.value(), message.offset() or 0)
             elif error.code() == KafkaError._PARTITION_EOF:
@@ -86,6 +92,7 @@ class ReportReader:
 
     def _decode(self, data: bytes | None, offset: int) -> list[wire.Report]:
         self.offset = offset + 1
+        self.size += len(data or b"")
         try:
             report = wire.decode(data, wire.Report, f"offset {offset} of {self._topic}")
         except wire.NewerFormatError:

@@ -24,9 +24,12 @@ from .metrics import Metrics
 from .outputs import Publisher
 from .rebuild import Rebuild
 from .reports import Bookmark, ReportReader
+from .throttle import Throttle
 from .transactions import Outlet
 
 log = logging.getLogger(__name__)
+
+_HELD_VALUES = 500_000  # of summaries' means, that may wait for the end of a round
 
 
 class Term:
@@ -58,18 +61,23 @@ class Term:
         self._publisher = Publisher(settings)
         self._lag = self._master.status.lag
         self._directed = False
+        self._throttle = Throttle()
+        self._held_values = 0
 
     def serve(self) -> None:
         """Work until told to stop. Raises LeaseLostError and KafkaUnavailableError."""
         spent = 0.0
         while True:
             # However slow clustering is, merging keeps half of the time.
+            cpu = time.thread_time()
             merged = self._merge_for(max(self._settings.interval - spent, spent))
             if self._stop.is_set():
                 return
             started = time.monotonic()
             if not self._replaying:
-                self._finish_round(merged)
+                caught_up = self._advance()
+                self._pace_workers(time.thread_time() - cpu)
+                self._finish_round(merged, caught_up)
             spent = time.monotonic() - started
 
     @property
@@ -89,12 +97,24 @@ class Term:
                 self._merge(report)
                 merged += 1
                 asked |= report.assigning
+            if self._held_values > _HELD_VALUES:
+                self._take_in_held()
         if self._reader.offset != self._bookmark.offset or self._reader.passed:
             self._clock.pass_over(self._reader.passed)
             self._reader.passed = {}
             self._move_bookmark(asked if merged else self._bookmark.assigning)
         self._metrics.reports.inc(merged)
         return merged
+
+    def _take_in_held(self) -> None:
+        """Bound the memory of a busy round. Only rows far ahead of the clock need Kafka asked to move it."""
+        model = self._master.model
+        newest = max((entry.time for entry in self._clock.progress.values()), default=math.inf)
+        if newest < model.now + model.guide.span:
+            self._master.advance(model.now)
+        else:
+            self._advance(rounds=0)
+        self._held_values = 0
 
     def _move_bookmark(self, assigning: bool) -> None:
         reader, progress = self._reader, tuple(self._clock.progress.values())
@@ -122,9 +142,19 @@ class Term:
             self._master.merge(None, report.accepted + report.rejected)
         self._master.skip(offsets=report.skipped)
         self._clock.record(report.progress)
+        self._throttle.note(report, time.monotonic())
+        if report.micro_clusters is not None:
+            self._held_values += report.micro_clusters.micro_clusters.mean.size
 
-    def _finish_round(self, merged: int) -> None:
-        caught_up = self._advance()
+    def _pace_workers(self, merging_seconds: float) -> None:
+        throttle = self._throttle
+        throttle.end_round(merging_seconds, self._reader.size, time.monotonic())
+        self._reader.size = 0
+        self._clock.patience = 1 + int(throttle.flush_seconds / self._settings.interval + 0.5)
+        self._metrics.workers.set(throttle.workers)
+        self._metrics.flush_seconds.set(throttle.flush_seconds)
+
+    def _finish_round(self, merged: int, caught_up: bool) -> None:
         started = time.monotonic()
         # Until a backlog's clock has started, there is no time to fade its rows to.
         untimed = self._master.model.now == -math.inf and self._master.model.guide.half_life is not None
@@ -137,25 +167,33 @@ class Term:
         if self._bookmark.assigning:
             self._publisher.add_regions(model.snapshot)
         if merged or self._lag or snapshot or not self._directed:
-            progress = tuple(replace(entry, stamps=()) for entry in self._bookmark.progress)
-            self._publisher.add_directions(
-                wire.Directions(self._master.meaning, model.guide, model.now, self._bookmark.offset, progress)
-            )
+            self._publisher.add_directions(self._directions())
             self._directed = True
         if self._rebuild:
             self._master.recovery, self._rebuild = self._rebuild.outcome(self._master), None
             self._metrics.rebuilds.inc()
         self._commit()
 
-    def _advance(self) -> bool:
+    def _directions(self) -> wire.Directions:
+        master, bookmark = self._master, self._bookmark
+        return wire.Directions(
+            meaning=master.meaning,
+            guide=master.model.guide,
+            clock=master.model.now,
+            next_report=bookmark.offset,
+            progress=tuple(replace(entry, stamps=()) for entry in bookmark.progress),
+            flush_seconds=self._throttle.flush_seconds,
+        )
+
+    def _advance(self, rounds: int = 1) -> bool:
         """Move the clock, and say whether all of the input has been merged."""
-        asked_at = time.time()
+        asked_at, self._held_values = time.time(), 0
         if (ends := self._ends.fetch()) is None:
             log.warning("waiting for Kafka at %s: the clock stands still", self._settings.kafka)
             return False
         # Not before the first point, which may come with an old Kafka timestamp.
         runs_on = not self._settings.time and self._master.model.points_seen > 0
-        self._master.advance(self._clock.tick(ends, asked_at if runs_on else None))
+        self._master.advance(self._clock.tick(ends, asked_at if runs_on else None, rounds))
         self._lag = self._clock.lag(ends)
         self._metrics.lag.set(self._lag)
         return not self._lag

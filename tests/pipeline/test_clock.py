@@ -53,3 +53,10 @@ def test_partitions_with_few_points_each_give_a_time_together():
     assert clock.tick({A: 2, B: 2, C: 2}, None) == 32
     clock.record([Progress(A, 3, -inf, stamps=(1e9,))])
     assert clock.tick({A: 3, B: 2, C: 2}, None) == 32
+
+
+def test_bad_messages_do_not_hold_the_clock_between_rare_flushes():
+    clock = PartitionClock([Progress(A, 5, 100.0)])
+    clock.patience = 2
+    clock.record([Progress(B, 5, -inf, quiet=True)])
+    assert [clock.tick({A: 6, B: 6}, None, rounds) for rounds in (0, 1, 1, 1)] == [100, 100, 100, -inf]
