@@ -9,7 +9,6 @@ HOST = "127.0.0.1"
 # port of a server while it restarts.
 _PORTS = range(15000, 32000)
 _random = random.SystemRandom()  # unmoved by a test's seed, so that parallel runs do not collide
-_handed_out: set[int] = set()
 
 
 def is_free(port: int) -> bool:
@@ -23,8 +22,17 @@ def is_free(port: int) -> bool:
 
 
 def free_port() -> int:
-    """A port that nothing listens on and that this process has not been given before."""
+    """A port that nothing listens on, and that no living process has been given here."""
     candidates = _random.sample(_PORTS, len(_PORTS))
-    port = next(port for port in candidates if port not in _handed_out and is_free(port))
-    _handed_out.add(port)
-    return port
+    return next(port for port in candidates if is_free(port) and _claim(port))
+
+
+def _claim(port: int) -> bool:
+    """Hold the UDP port of this number until we exit: others see that while the TCP port is still unused."""
+    with socket.socket(type=socket.SOCK_DGRAM) as claim:
+        try:
+            claim.bind((HOST, port))
+        except OSError:
+            return False
+        claim.detach()
+    return True
