@@ -6,8 +6,10 @@ import sys
 from importlib import import_module
 from inspect import signature
 from pathlib import Path
-from typing import Any
 
+from . import page
+
+PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 BENCHMARKS = {
     "ingest": "ingest.run",
     "batches": "ingest.batches",
@@ -48,44 +50,60 @@ BENCHMARKS = {
 
 
 def main() -> None:
+    arguments = parse_arguments()
+    if arguments.plot:
+        redraw(arguments.page)
+    elif len(arguments.names) == 1:
+        report(arguments.names[0], arguments)
+    elif failed := [name for name in arguments.names if not report_apart(name, arguments)]:
+        sys.exit(f"These benchmarks failed: {', '.join(failed)}")
+
+
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
     parser.add_argument("--data", type=Path, help="the folder of public data; without it, some are skipped")
+    parser.add_argument("--write", action="store_true", help="put the tables on the page and redraw its plot")
+    parser.add_argument("--plot", action="store_true", help="run nothing, and redraw the plot from the page")
+    parser.add_argument("--page", type=Path, default=PAGE, help="default: docs/benchmarks.md")
     arguments = parser.parse_args()
+    arguments.names = arguments.names or list(BENCHMARKS)
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"no benchmark is called {', '.join(sorted(unknown))}")
-    if len(arguments.names) == 1:
-        report(arguments.names[0], arguments.data)
-        return
-    # Each gets a process of its own, or it would inherit the peak memory of those before it.
-    data = ["--data", str(arguments.data)] if arguments.data else []
-    for name in arguments.names or BENCHMARKS:
-        subprocess.run([sys.executable, "-m", "benchmarks", name, *data], check=True)
+    if (arguments.write or arguments.plot) and not arguments.page.is_file():
+        parser.error(f"there is no page at {arguments.page}")
+    if arguments.write and (missing := set(arguments.names) - set(page.read(arguments.page))):
+        parser.error(f"{arguments.page} has no ### `NAME` heading for {', '.join(sorted(missing))}")
+    return arguments
 
 
-def report(name: str, data: Path | None) -> None:
+def report_apart(name: str, arguments: argparse.Namespace) -> bool:
+    """In a process of its own, or it would inherit the peak memory of those before it. True if it ran."""
+    command = [sys.executable, "-m", "benchmarks", name, "--page", arguments.page]
+    command += ["--data", arguments.data] if arguments.data else []
+    command += ["--write"] if arguments.write else []
+    return subprocess.run(command).returncode == 0
+
+
+def report(name: str, arguments: argparse.Namespace) -> None:
     module, function = BENCHMARKS[name].split(".")
     run = getattr(import_module(f"{__package__}.{module}"), function)
     print(f"\n## {name}\n", flush=True)
-    if "data" not in signature(run).parameters:
-        print(table(run()))
-    else:
-        print(table(run(data)) if data else "Skipped: it needs --data.")
+    needs_data = "data" in signature(run).parameters
+    if needs_data and not arguments.data:
+        print("Skipped: it needs --data.")
+        return
+    rows = run(arguments.data) if needs_data else run()
+    print(page.table(rows))
+    if arguments.write:
+        page.write(arguments.page, name, rows)
+        redraw(arguments.page)
 
 
-def table(rows: list[dict[str, Any]]) -> str:
-    lines = [
-        list(rows[0]),
-        ["---"] * len(rows[0]),
-        *([cell(value) for value in row.values()] for row in rows),
-    ]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def redraw(path: Path) -> None:
+    from .plot import draw  # only now, so that matplotlib adds to no benchmark's memory
 
-
-def cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.3f}"
-    return f"{value:,}" if isinstance(value, int) else "" if value is None else str(value)
+    draw(page.read(path), path.with_name("speed.png"))
 
 
 if __name__ == "__main__":
