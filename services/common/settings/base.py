@@ -20,7 +20,12 @@ class Settings(BaseSettings):
     """What every command takes. Make settings with `load`, which reads the TOML file and words the errors."""
 
     model_config = SettingsConfigDict(
-        env_prefix="D3CAS_", env_ignore_empty=True, enable_decoding=False, extra="ignore", frozen=True
+        env_prefix="D3CAS_",
+        env_ignore_empty=True,
+        enable_decoding=False,
+        extra="ignore",
+        frozen=True,
+        defer_build=True,  # a command uses one group, and building them all would slow every start
     )
 
     config: Path | None = Field(None, description="A TOML file of settings; flags and variables override it.")
