@@ -66,9 +66,9 @@ def test_there_is_one_writer_at_a_time(open_store):
 
 
 def test_the_lease_is_renewed_while_its_holder_lives(open_redis):
-    holder = open_redis(lease_seconds=0.6)
+    holder = open_redis(lease_seconds=2)
     assert holder.acquire()
-    time.sleep(1.3)
+    time.sleep(4.5)
     assert not open_redis().acquire()
 
 
