@@ -16,7 +16,7 @@ from .guard import Guard
 from .health import add_health
 from .inlet import InDoubtError, Inlet, InletUnavailableError
 from .posts import add_posts
-from .reads import add_reads
+from .reads import ClustersShortcut, add_reads
 from .schemas import Problem
 
 _LATER = {"model": Problem, "description": "Try again after Retry-After seconds."}
@@ -40,6 +40,7 @@ def create_app(cache: SnapshotCache, inlet: Inlet, layout: Layout, access: Acces
             InletUnavailableError: _defer,
         },
     )
+    app.add_middleware(ClustersShortcut, cache=cache)  # each later one wraps it, so the guard comes first
     app.add_middleware(Guard, access=access)
     if access.origins:
         app.add_middleware(

@@ -12,10 +12,10 @@ from d3cas.errors import InputError
 
 from ..common.decoding import Batch, Layout, Rejection
 from ..common.decoding.named import Named, from_values
-from ..common.tables import PointReader, Spelling, Table
+from ..common.tables import PointReader, Rows, Spelling, Table
 from ..common.tables.delimited import SAMPLE_LINES, find_dialect
 from ..common.tables.header import Header
-from ..common.tables.in_memory import lines_of, records_of_text, table_of_records
+from ..common.tables.in_memory import lines_of, records_of_text, regular_rows, rows_of_records
 from ..common.tables.nested import with_paths
 from ..common.tables.numbers import AmbiguousCommaError, kind_of
 from ..common.tables.table import DecimalMark, column_name, fold
@@ -62,10 +62,21 @@ def _table(text: bytes, spelling: Spelling, layout: Layout, ignore_time: bool) -
         if not layout.has_vector and layout.names:
             names = list(layout.names[: len(names)])
         header = Header(names, False, header.rows_to_skip - header.is_written, header.title_rows)
-    records = records_of_text(text, separator, header.rows_to_skip, MAX_ROWS + 1)
-    check_size(len(records), MAX_ROWS, "points")
-    check_size(len(records) * len(header.names), MAX_VALUES, "values")  # short rows are padded
-    return table_of_records(records, header.names, header.is_written)
+    rows = _rows(text, separator, header.rows_to_skip, len(header.names))
+    return Table(header.names, lambda: iter([rows]), has_header=header.is_written)
+
+
+def _rows(text: bytes, separator: str, skip: int, width: int) -> Rows:
+    def admit(count: int) -> None:
+        check_size(count, MAX_ROWS, "points")
+        check_size(count * width, MAX_VALUES, "values")  # short rows are padded
+
+    if rows := regular_rows(text, separator, skip, width):
+        admit(len(rows))
+        return rows
+    records = records_of_text(text, separator, skip, MAX_ROWS + 1)
+    admit(len(records))
+    return rows_of_records(records, width)
 
 
 def _is_header(header: Header, layout: Layout) -> bool:

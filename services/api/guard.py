@@ -3,7 +3,6 @@
 from http import HTTPStatus
 
 from fastapi.responses import JSONResponse
-from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from ..common.access import CHALLENGES, PROBES, Access
@@ -17,7 +16,9 @@ class Guard:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         writes = scope.get("method") not in ("GET", "HEAD") and scope["path"] != "/v1/predict"
-        refusal = self._access.refusal(Headers(scope=scope), writes=writes)
+        # Reversed, so that the first of a repeated header counts, as it does for the routes.
+        headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"][::-1]}
+        refusal = self._access.refusal(headers, writes=writes)
         if refusal is None or scope["path"] in PROBES:
             scope.setdefault("state", {})["admitted"] = refusal is None
             return await self._app(scope, receive, send)

@@ -4,8 +4,9 @@ import asyncio
 from concurrent.futures import Future
 from typing import Any
 
+import msgspec
 import numpy as np
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 
 from d3cas.snapshot import Snapshot
 
@@ -41,8 +42,8 @@ def add_posts(app: FastAPI, cache: SnapshotCache, inlet: Inlet, layout: Layout) 
         await asyncio.gather(*map(asyncio.wrap_future, stored))
         return receipt
 
-    @app.post("/v1/predict", **described)
-    async def predict(request: Request) -> Prediction:
+    @app.post("/v1/predict", response_model=Prediction, **described)
+    async def predict(request: Request) -> Response:
         """Each point's cluster and score under the newest snapshot. It changes nothing."""
         snapshot = cache.current().snapshot
         return await reception.handle(
@@ -50,17 +51,21 @@ def add_posts(app: FastAPI, cache: SnapshotCache, inlet: Inlet, layout: Layout) 
         )
 
 
-def _predict(snapshot: Snapshot, batch: Batch) -> Prediction:
-    labels, scores = np.full((2, len(batch.points) + len(batch.rejected)), None)
-    if len(batch.points):
-        labels[batch.source], scores[batch.source] = snapshot.assign(batch.points)
-    return Prediction(
-        labels=labels.tolist(),
-        scores=scores.tolist(),
-        version=snapshot.version,
-        rejected=len(batch.rejected),
-        reasons=_reasons(batch),
-    )
+def _predict(snapshot: Snapshot, batch: Batch) -> Response:
+    """A `Prediction`, encoded here: checking it would take longer than predicting, and on the event loop."""
+    columns = snapshot.assign(batch.points) if len(batch.points) else np.empty((2, 0))
+    if batch.rejected:
+        padded = np.full((2, len(batch.points) + len(batch.rejected)), None)
+        padded[0, batch.source], padded[1, batch.source] = columns
+        columns = padded
+    answer = {
+        "labels": columns[0].tolist(),
+        "scores": columns[1].tolist(),
+        "version": snapshot.version,
+        "rejected": len(batch.rejected),
+        "reasons": [reason.model_dump() for reason in _reasons(batch)],
+    }
+    return Response(msgspec.json.encode(answer), media_type="application/json")
 
 
 def _reasons(batch: Batch) -> list[Reason]:

@@ -1,9 +1,11 @@
 """The routes that read the snapshot."""
 
 import time
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import FastAPI, HTTPException, Path, Query, Request, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from d3cas.results import Cluster
 
@@ -11,21 +13,36 @@ from .cache import SnapshotCache
 from .schemas import ClusterMembers, Clusters, Events, MicroCluster, NoisePlaces, Problem
 from .view import Page
 
+_CLUSTERS = "/v1/clusters"
 _CACHED: dict[int | str, dict[str, Any]] = {
     304: {"description": "Unchanged since the ETag in If-None-Match."}
 }
 
 
-def add_reads(app: FastAPI, cache: SnapshotCache) -> None:
-    def answer(page: Page, request: Request) -> Response:
-        """Staleness goes in headers, so that the body and its tag change only with the snapshot."""
-        response = page.answer(request)
-        response.headers["d3cas-stale"] = "false" if cache.has_master else "true"
-        if (committed_at := cache.status.committed_at) is not None:
-            response.headers["d3cas-age"] = f"{max(0.0, time.time() - committed_at):.1f}"
-        return response
+def _answer(cache: SnapshotCache, page: Page, request: Request) -> Response:
+    """Staleness goes in headers, so that the body and its tag change only with the snapshot."""
+    headers = {"d3cas-stale": "false" if cache.has_master else "true"}
+    if (committed_at := cache.status.committed_at) is not None:
+        headers["d3cas-age"] = f"{max(0.0, time.time() - committed_at):.1f}"
+    return page.answer(request, headers)
 
-    @app.get("/v1/clusters", response_model=Clusters, responses=_CACHED, tags=["clusters"])
+
+class ClustersShortcut:
+    """Answers the route that dashboards poll. FastAPI's routing would cost more than the answer itself."""
+
+    def __init__(self, app: ASGIApp, cache: SnapshotCache) -> None:
+        self._app, self._cache = app, cache
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("path") == _CLUSTERS and scope.get("method") == "GET" and (view := self._cache.view):
+            return await _answer(self._cache, view.clusters, Request(scope))(scope, receive, send)
+        return await self._app(scope, receive, send)
+
+
+def add_reads(app: FastAPI, cache: SnapshotCache) -> None:
+    answer = partial(_answer, cache)
+
+    @app.get(_CLUSTERS, response_model=Clusters, responses=_CACHED, tags=["clusters"])
     async def clusters(request: Request) -> Response:
         """The clusters and the noise of the newest snapshot."""
         return answer(cache.current().clusters, request)

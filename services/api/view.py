@@ -30,11 +30,11 @@ class Page:
         self._tag = f'"{hashlib.blake2b(body, digest_size=12).hexdigest()}"'
         self._headers = {"etag": self._tag, "cache-control": "no-cache"}
 
-    def answer(self, request: Request) -> Response:
-        known = request.headers.get("if-none-match", "")
+    def answer(self, request: Request, extra_headers: dict[str, str]) -> Response:
+        known, headers = request.headers.get("if-none-match", ""), self._headers | extra_headers
         if self._tag in known or known == "*":
-            return Response(status_code=304, headers=self._headers)
-        return Response(self._body, media_type="application/json", headers=self._headers)
+            return Response(status_code=304, headers=headers)
+        return Response(self._body, media_type="application/json", headers=headers)
 
 
 class View:

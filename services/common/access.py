@@ -5,6 +5,7 @@ import hashlib
 import hmac
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from http import HTTPStatus
 from ipaddress import ip_address
 from typing import NamedTuple
@@ -74,12 +75,14 @@ def _token_in(authorization: str) -> bytes:
     return value.strip().encode() if scheme.lower() == "bearer" else b""
 
 
+@lru_cache(16)  # every request asks, nearly always about the same host
 def _host_name(host: str) -> str:
     with suppress(ValueError):
         return urlsplit(f"//{host}").hostname or host
     return host
 
 
+@lru_cache(16)
 def _is_address(host: str) -> bool:
     try:
         ip_address(host)

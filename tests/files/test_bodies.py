@@ -1,11 +1,14 @@
 import pytest
 from fastapi import HTTPException
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from d3cas.errors import InputError
 from d3cas_services.api.bodies import read_body
 from d3cas_services.api.limits import MAX_VALUES
 from d3cas_services.common.conditions import Condition
 from d3cas_services.common.decoding import Decoder, Layout
+from d3cas_services.common.tables.in_memory import records_of_text, regular_rows, rows_of_records
 from tests.files.test_tables import POINTS, SAVED_FORMS
 
 CSV_FORMS = {name: text for name, text in SAVED_FORMS.items() if name not in ("gzip", "JSON Lines", "ARFF")}
@@ -26,6 +29,26 @@ def test_a_posted_csv_reads_as_the_file_does(text, fields):
 def test_a_bad_first_row_is_rejected_alone(text):
     batch = post(text)
     assert (batch.points.tolist(), [one.index for one in batch.rejected]) == ([[3, 4]], [0])
+
+
+CELL = st.sampled_from(["1", "2.5", " 3", "4 ", "", " ", "NA", "é", "\t5", "a b", "#", "\\", "\0"])
+LINE = st.lists(CELL, min_size=2, max_size=2).map(",".join) | st.sampled_from(["", "1,2", "3,4", "1", "1,2,"])
+
+
+@settings(max_examples=500, derandomize=True, deadline=None)
+@given(
+    st.sampled_from(["", "\ufeff"]), st.lists(LINE), st.sampled_from(["\n", "\r\n", "\r"]), st.integers(0, 3)
+)
+@example("\ufeff", ["", "title", "", "x,y", "1,2", "3,4"], "\r\n", 4)
+def test_the_quick_csv_reader_agrees_with_the_general_one(mark, lines, newline, skip):
+    text = (mark + newline.join(lines)).encode()
+    if quick := regular_rows(text, ",", skip, 2):
+        assert quick == rows_of_records(records_of_text(text, ",", skip, 1000), 2)
+
+
+def test_an_ordinary_csv_is_read_the_quick_way():
+    rows = regular_rows(b"x,y\r\n1, 2\r\n\r\n3,4\r\n", ",", 1, 2)
+    assert [cells.to_pylist() for cells in rows.columns] == [["1", "3"], ["2", "4"]]
 
 
 def test_a_body_is_filtered_weighed_and_timed():

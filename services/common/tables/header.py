@@ -33,8 +33,8 @@ def find_header(
         first, is_written = (min(rows), told == "yes") if told else _first_row(rows, width)
     names = [name.strip() for name in rows[first]] if is_written else [""] * width
     body = [record for index, record in rows.items() if index >= first]
-    used = {at for record in body for at, cell in enumerate(record[: len(names)]) if cell.strip()}
-    del names[max(used, default=0) + 1 :]  # left by a separator at the end of each line
+    while len(names) > 1 and not any("".join(record[len(names) - 1 : len(names)]).strip() for record in body):
+        names.pop()  # left by a separator at the end of each line
     names = [name or column_name(column) for column, name in enumerate(names)]
     return Header(names, is_written, first + is_written, sum(index < first for index in rows))
 

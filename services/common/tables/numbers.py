@@ -40,8 +40,10 @@ def kind_of(cell: str) -> Literal["number", "missing", "text"]:
 def count_kinds(cells: Cells) -> tuple[int, int]:
     """How many cells are numbers, and how many are missing."""
     tidy = _tidy(cells)
-    missing = pc.is_in(pc.utf8_lower(tidy), pa.array(_MISSING))
-    return pc.match_substring_regex(tidy, _ANY_NUMBER).true_count, missing.true_count
+    numbers = pc.match_substring_regex(tidy, _ANY_NUMBER).true_count
+    return numbers, 0 if numbers == len(cells) else pc.is_in(
+        pc.utf8_lower(tidy), pa.array(_MISSING)
+    ).true_count
 
 
 def proven_mark(cells: Cells) -> DecimalMark | None:
