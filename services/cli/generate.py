@@ -1,9 +1,9 @@
 """`d3cas generate`: the demo's stream, for a deployment that has no data yet."""
 
+import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from d3cas.arrays import Floats
 
 _STEP_SECONDS = 0.1
+_BATCH_POINTS = 20_000  # keeps the memory small at any rate
 _DELIVERY_MILLISECONDS = 20_000
 _OTHER_TOPICS = {name for name in KafkaSettings.model_fields if "topic" in name} - {"points_topic"}
 
@@ -47,13 +48,25 @@ def generate(settings: GenerateSettings) -> None:
     """
     configure_logging(settings.log_level)
     stop = stop_on_signals()
-    points = (point for batch in live_points(settings, stop) for point in batch.tolist())
-    records = (f'{{"x":{x},"y":{y}}}' for x, y in islice(points, settings.count))
+    texts = _json_lines(live_points(settings, stop), settings.count)
     if settings.to == "kafka":
-        _send(records, settings, stop)
+        _send(texts, settings, stop)
     else:
-        for record in records:
-            print(record, flush=True)
+        for text in texts:
+            sys.stdout.buffer.write(text)
+            sys.stdout.buffer.flush()
+
+
+def _json_lines(batches: Iterable["Floats"], count: int | None) -> Iterator[bytes]:
+    """The first `count` points, many lines at a time."""
+    import msgspec
+
+    point = msgspec.defstruct("Point", ["x", "y"], gc=False)
+    encode, left = msgspec.json.Encoder().encode_lines, count or sys.maxsize
+    for batch in batches:
+        yield encode(list(map(point, *batch[:left].T.tolist())))
+        if (left := left - len(batch)) <= 0:
+            return
 
 
 def live_points(settings: StreamSettings, stop: threading.Event) -> Iterator["Floats"]:
@@ -65,10 +78,11 @@ def live_points(settings: StreamSettings, stop: threading.Event) -> Iterator["Fl
         seconds = time.monotonic() - started
         due = int(seconds * settings.rate)
         count, made = min(due - made, settings.rate), due  # after a pause, skip ahead rather than catch up
-        yield stream.sample(count, seconds)
+        for start in range(0, count, _BATCH_POINTS):
+            yield stream.sample(min(count - start, _BATCH_POINTS), seconds)
 
 
-def _send(records: Iterable[str], settings: KafkaSettings, stop: threading.Event) -> None:
+def _send(texts: Iterable[bytes], settings: KafkaSettings, stop: threading.Event) -> None:
     from ..common.kafka import make_producer, send, wait_for_kafka
 
     def fail(error: object, _message: object) -> None:
@@ -78,7 +92,9 @@ def _send(records: Iterable[str], settings: KafkaSettings, stop: threading.Event
         return
     reports = {"on_delivery": fail, "delivery.report.only.error": True}
     producer = make_producer(settings, reports | {"message.timeout.ms": _DELIVERY_MILLISECONDS})
-    for record in records:
-        send(producer, settings.topic("points"), record.encode())
+    topic = settings.topic("points")
+    for text in texts:
+        for record in text.splitlines():
+            send(producer, topic, record)
         producer.poll(0)
     producer.flush()

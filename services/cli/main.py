@@ -1,5 +1,6 @@
 """The `d3cas` command. Each command imports its heavy libraries when it runs, so that help is quick."""
 
+import gc
 import inspect
 import sys
 from typing import Annotated
@@ -78,3 +79,5 @@ def main() -> None:
     except (D3CASError, OSError) as error:
         typer.echo(f"error: {' '.join(str(error).splitlines())}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # or Python walks every object once more as it exits

@@ -1,6 +1,7 @@
 """The `produce` command."""
 
 from .files.settings import FileArgument, ProduceSettings
+from .loading import loading
 from .options import with_settings
 
 _OTHER_TOPICS = {name for name in ProduceSettings.model_fields if "topic" in name} - {"points_topic"}
@@ -9,6 +10,7 @@ _OTHER_TOPICS = {name for name in ProduceSettings.model_fields if "topic" in nam
 @with_settings(ProduceSettings, hide=_OTHER_TOPICS)
 def produce(settings: ProduceSettings, file: FileArgument) -> None:
     """Send a file's rows to Kafka or to an API."""
-    from .files.producing import produce_file
+    with loading():
+        from .files.producing import produce_file
 
     produce_file(file, settings)

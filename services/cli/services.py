@@ -19,6 +19,7 @@ from ..common.settings import (
     WorkerSettings,
 )
 from .generate import StreamSettings, live_points
+from .loading import loading
 from .options import with_settings
 from .up_settings import NOT_FOR_FOLLOWING, FollowSettings
 
@@ -39,7 +40,8 @@ def demo(settings: DemoSettings) -> None:
     It is `d3cas up` with a stream of its own, and keeps nothing.
     """
     stop = _begin(settings)
-    from .demo import run
+    with loading():
+        from .demo import run
 
     run(settings, partial(live_points, settings), stop)
 
@@ -53,7 +55,8 @@ def up(settings: FollowSettings, context: typer.Context) -> None:
     if context.params["kafka"] and not settings.follows:  # the variable may be meant for other commands
         raise InputError("say which topics to follow, with --topics or --topic-pattern")
     stop = _begin(settings)
-    from .up import run
+    with loading():
+        from .up import run
 
     run(settings, stop)
 
@@ -62,7 +65,8 @@ def up(settings: FollowSettings, context: typer.Context) -> None:
 def worker(settings: WorkerSettings) -> None:
     """Summarise points from Kafka. Run as many as you need."""
     stop = _begin(settings)
-    from ..online_worker import run
+    with loading():
+        from ..online_worker import run
 
     run(settings, stop)
 
@@ -71,7 +75,8 @@ def worker(settings: WorkerSettings) -> None:
 def master(settings: MasterSettings) -> None:
     """Merge and cluster the workers' summaries, into Redis."""
     stop = _begin(settings)
-    from ..offline_master import run
+    with loading():
+        from ..offline_master import run
 
     run(settings, stop)
 
@@ -80,7 +85,8 @@ def master(settings: MasterSettings) -> None:
 def api(settings: ApiSettings) -> None:
     """Serve HTTP: clusters from Redis, points into Kafka."""
     stop = _begin(settings)
-    from ..api.service import run
+    with loading():
+        from ..api.service import run
 
     run(settings, stop)
 

@@ -39,6 +39,28 @@ def test_help_lists_the_commands_and_imports_no_heavy_library(run):
     assert not imported & HEAVY
 
 
+def modules_after(code):
+    """The top-level modules that a new interpreter holds after running this."""
+    script = f"{code}\nimport sys; print(*sys.modules)"
+    names = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1].split()
+    return {name.partition(".")[0] for name in names}
+
+
+def test_no_commands_help_imports_a_heavy_library():
+    every_help = """
+from d3cas_services.cli.main import app
+for command in app.registered_commands:
+    assert app([command.name, "--help"], standalone_mode=False) == 0
+"""
+    assert modules_after(every_help) & {"typer", *HEAVY} == {"typer"}
+
+
+def test_no_service_or_file_command_loads_scikit_learn():
+    names = ["cli.up", "cli.files.clustering", "cli.files.producing", "api.service", "online_worker"]
+    imports = "\n".join(f"import d3cas_services.{name}" for name in names)
+    assert modules_after(imports) & {"numba", "sklearn"} == {"numba"}
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_commands_help_has_an_example(command):
     assert re.search(

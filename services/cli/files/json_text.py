@@ -11,6 +11,7 @@ from ...common.tables.numbers import numeric_columns, plain_numbers
 from ...common.tables.table import Cells
 
 _JSON_NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?$"
+_PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?$"  # JSON as it stands, and too short to overflow
 _CODE = r"^(0[0-9]+|\+[0-9]{7,})$"  # a postcode or a telephone number, whose first character matters
 
 
@@ -24,6 +25,11 @@ class JsonValues:
         self._json_columns = table.json_columns
 
     def of(self, column: int, cells: Cells) -> Cells:
+        if (
+            self.marks.get(column) == "point"
+            and not pc.match_substring_regex(cells, _PLAIN_NUMBER).false_count
+        ):
+            return cells
         value = cells if column in self._json_columns else _strings(cells)
         if column in self.marks:
             value = pc.coalesce(self.numbers(column, cells), value)
