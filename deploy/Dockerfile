@@ -11,11 +11,12 @@ COPY README.md ./
 COPY d3cas d3cas
 COPY services services
 RUN uv pip install --no-deps .
+COPY deploy/sitecustomize.py /opt/d3cas/lib/python3.13/site-packages/
 
 FROM python:3.13-slim
 RUN useradd --uid 10001 --create-home d3cas
 COPY --from=build /opt/d3cas /opt/d3cas
-# Numba passes over a cache folder that it cannot write, so the folder is the user's own.
+# The folder is the user's own, so that a container on another family of processor can add to it.
 ENV PATH=/opt/d3cas/bin:$PATH NUMBA_CACHE_DIR=/home/d3cas/kernels PYTHONUNBUFFERED=1
 USER 10001
 WORKDIR /home/d3cas
