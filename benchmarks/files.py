@@ -1,4 +1,4 @@
-"""`d3cas cluster` on a large CSV, beside DuckDB copying the same file to another CSV."""
+"""The file commands, beside DuckDB copying the same CSV to another."""
 
 import os
 import subprocess
@@ -8,19 +8,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from .serving import new_deployment, start_server
+
 _COPY = "import duckdb; duckdb.sql(\"COPY (FROM 'points.csv') TO 'out.csv'\")"
 _ROWS_AT_ONCE = 100_000
+D3CAS = ["-m", "d3cas_services.cli"]
 
 
 def run(megabytes: int = 1000) -> list[dict[str, Any]]:
-    cluster = ["-m", "d3cas_services.cli", "cluster"]
+    cluster = [*D3CAS, "cluster"]
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        _write(folder / "points.csv", 1)
-        _measure([*cluster, "points.csv"], folder)  # compiles the kernels, if this is their first use
-        rows = _write(folder / "points.csv", megabytes)
-        copy = _measure(["-c", _COPY], folder)
-        ours = _measure([*cluster, "points.csv", "--output", "out.csv"], folder)
+        write_csv(folder / "points.csv", 1, 1000)
+        measure([*cluster, "points.csv"], folder)  # compiles the kernels, if this is their first use
+        rows = write_csv(folder / "points.csv", megabytes * 10**6)
+        copy = measure(["-c", _COPY], folder)
+        ours = measure([*cluster, "points.csv", "--output", "out.csv"], folder)
     return [
         {
             "job": job,
@@ -36,8 +39,37 @@ def run(megabytes: int = 1000) -> list[dict[str, Any]]:
     ]
 
 
-def _write(path: Path, megabytes: int) -> int:
-    """An id, a time and four features, in ten Gaussian clusters."""
+def commands(sizes: tuple[int, ...] = (100, 1_000_000)) -> list[dict[str, Any]]:
+    """Each command from its start to its exit."""
+    seconds: dict[str, dict[str, float]] = {}
+    with TemporaryDirectory() as scratch, new_deployment() as deployment:
+        folder, fields = Path(scratch), ["--fields", "a,b,c,d"]
+        api = ["--api", f"http://127.0.0.1:{start_server(deployment, 'up', *fields)}"]
+        kafka = ["--kafka", deployment.env["D3CAS_KAFKA"], "--name", deployment.name]
+        cluster = [*D3CAS, "cluster", "points.csv", "--output", "out.csv"]
+        produce = [*D3CAS, "produce", "points.csv", *fields]
+        write_csv(folder / "points.csv", 1, 1000)
+        measure(cluster, folder)  # compiles the kernels, if this is their first use
+        for rows in sizes:
+            write_csv(folder / "points.csv", 1, rows)
+            generate = [*D3CAS, "generate", "--count", str(rows), "--rate", "10000000"]
+            jobs = {
+                "DuckDB copy": ["-c", _COPY],
+                "cluster": cluster,
+                "produce, to Kafka": [*produce, *kafka],
+                "produce --time, to Kafka": [*produce, *kafka, "--time", "time"],
+                "generate": generate,
+                "generate, to Kafka": [*generate, *kafka, "--to", "kafka"],
+                "produce, to `up`": [*produce, *api],
+            }
+            for job, arguments in jobs.items():
+                wall, cpu, _ = measure(arguments, folder)
+                seconds.setdefault(job, {}).update({f"{rows:,} rows, s": wall, f"{rows:,} rows, CPU s": cpu})
+    return [{"job": job} | figures for job, figures in seconds.items()]
+
+
+def write_csv(path: Path, size: int, step: int = _ROWS_AT_ONCE) -> int:
+    """An id, a time and four features in ten Gaussian clusters: `step` rows at once, until `size` bytes."""
     import numpy as np
     import pyarrow as pa
     from pyarrow import csv
@@ -45,18 +77,18 @@ def _write(path: Path, megabytes: int) -> int:
     random = np.random.default_rng(0)
     centres, rows = random.uniform(0, 100, (10, 4)), 0
     with path.open("wb") as file:
-        while file.tell() < megabytes * 10**6:
-            points = centres[random.integers(10, size=_ROWS_AT_ONCE)] + random.normal(size=(_ROWS_AT_ONCE, 4))
-            ids = rows + np.arange(_ROWS_AT_ONCE)
+        while file.tell() < size:
+            points = centres[random.integers(10, size=step)] + random.normal(size=(step, 4))
+            ids = rows + np.arange(step)
             columns = {"id": ids, "time": 1_700_000_000 + ids} | dict(
                 zip("abcd", points.round(6).T, strict=True)
             )
             csv.write_csv(pa.table(columns), file, csv.WriteOptions(include_header=not rows))
-            rows += _ROWS_AT_ONCE
+            rows += step
     return rows
 
 
-def _measure(arguments: list[str], folder: Path) -> tuple[float, float, int]:
+def measure(arguments: list[str], folder: Path) -> tuple[float, float, int]:
     """The wall seconds, CPU seconds and peak resident megabytes of a Python process."""
     (folder / "out.csv").unlink(missing_ok=True)
     start = time.perf_counter()
