@@ -28,18 +28,22 @@ def require(program: str) -> str:
 
 
 def kafka_jars() -> Path:
+    return maven_jars("kafka", _POM)
+
+
+def maven_jars(name: str, pom: Path) -> Path:
     """A folder of the jars that the POM names, shared by all checkouts."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "d3cas"
-    jars = cache / f"kafka-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:12]}"
+    jars = cache / f"{name}-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}"
     if not jars.exists():
-        print(f"Fetching Apache Kafka into {jars}", file=sys.stderr)
+        print(f"Fetching jars from Maven Central into {jars}", file=sys.stderr)
         cache.mkdir(parents=True, exist_ok=True)
-        # Renamed when whole, so that an interrupted download is never taken for the broker.
+        # Renamed when whole, so that an interrupted download is never taken for a complete one.
         with tempfile.TemporaryDirectory(dir=cache) as scratch:
             fetched = Path(scratch) / "jars"
             path = f"PATH={Path(require('java')).parent}{os.pathsep}{os.environ['PATH']}"
             maven = ["env", path, require("mvn"), "--batch-mode", "--quiet"]
-            run(*maven, "--file", _POM, _COPY_JARS, f"-DoutputDirectory={fetched}")
+            run(*maven, "--file", pom, _COPY_JARS, f"-DoutputDirectory={fetched}")
             if not jars.exists():
                 fetched.rename(jars)
     return jars
