@@ -2,6 +2,7 @@
 
 import gc
 import math
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +13,9 @@ from ..common import wire
 from .intake import Intake
 
 _BATCH_MESSAGES = 20_000
-_BATCH_BYTES = 16_000_000
+_BATCH_BYTES = 4_000_000
+_BATCH_NUMBERS = 4_000_000
+_GULP_SECONDS = 0.02
 _LEAD_HALF_LIVES = 2
 _NUMBERS_AHEAD = 500_000  # what one partition may leave waiting in the master's memory
 
@@ -28,10 +31,24 @@ def rare_collections() -> Iterator[None]:
         gc.set_threshold(*usual)
 
 
+def consume(consumer: Consumer, count: int, timeout: float) -> list[Message]:
+    """As the consumer's own, but it also stops at a batch's bytes: large messages may follow small ones."""
+    messages: list[Message] = []
+    size, deadline = 0, time.monotonic() + timeout
+    while True:
+        left = max(0, deadline - time.monotonic())
+        messages += (gulp := consumer.consume(count - len(messages), min(left, _GULP_SECONDS)))
+        if len(messages) >= count or left <= _GULP_SECONDS:
+            return messages
+        if (size := size + sum(map(len, gulp))) >= _BATCH_BYTES:
+            return messages
+
+
 def batch_size(last: list[Message], numbers: int) -> int:
     """How many messages to take next, judged by the last batch and by how many numbers it gave."""
-    bytes_each = max(8 * numbers / len(last), len(last[-1].value() or b""), 1)
-    return max(1, min(_BATCH_MESSAGES, int(_BATCH_BYTES / bytes_each)))
+    by_bytes = _BATCH_BYTES // (len(last[-1].value() or b"") or 1)
+    by_numbers = _BATCH_NUMBERS * len(last) // (numbers or 1)
+    return max(1, min(_BATCH_MESSAGES, by_bytes, by_numbers))
 
 
 class Pacer:

@@ -21,7 +21,7 @@ from .directions import DirectionsReader
 from .intake import Flush, Intake
 from .metrics import Metrics
 from .offsets import Offsets
-from .pacing import Pacer, batch_size, rare_collections
+from .pacing import Pacer, batch_size, consume, rare_collections
 from .recall import Recall
 from .regions import RegionsReader
 from .start import set_start
@@ -126,7 +126,7 @@ class Worker:
     def _consume(self, timeout: float) -> None:
         if not (offsets := self._offsets).placed:
             self._place()
-        messages = self._consumer.consume(self._batch_size, timeout)
+        messages = consume(self._consumer, self._batch_size, timeout)
         messages, self._held = self._held + messages if self._held else messages, []
         if events := list(filter(Message.error, messages)):
             messages = list(filterfalse(Message.error, messages))
@@ -226,7 +226,8 @@ class Worker:
         self._offsets = Offsets(partitions)
         self._metrics.owned.set(len(partitions))
 
-    def _assigned(self, _: Consumer, partitions: list[TopicPartition]) -> None:
+    def _assigned(self, consumer: Consumer, partitions: list[TopicPartition]) -> None:
+        consumer.assign([])  # until `_place`: each partition without an offset would raise a late error
         log.info("reading %d partitions of %s", len(partitions), ", ".join(self._topics))
         self._own([wire.Partition(partition.topic, partition.partition) for partition in partitions])
 

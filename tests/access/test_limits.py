@@ -163,5 +163,5 @@ def test_compressed_arrow_is_read_up_to_the_size_it_opens_to(new, compression):
 def test_many_small_messages_that_open_large_are_decoded_a_few_at_a_time():
     large = arrow(pa.table({"x": np.zeros(1_500_000), "y": np.zeros(1_500_000)}), pa.ipc.new_stream, "zstd")
     values = [b"0,0", large, None, large, large, large[:50], large, b"0,0"]
-    assert list(portions(values)) == [slice(0, 4), slice(4, 7), slice(7, 8)]
+    assert list(portions(values)) == [slice(0, 2), slice(2, 4), slice(4, 5), slice(5, 7), slice(7, 8)]
     assert list(portions([b"0,0", None])) == [slice(0, 2)]

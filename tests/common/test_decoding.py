@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -240,3 +242,15 @@ def test_points_that_the_api_refused_are_counted(layout):
 def test_times_read_together_are_those_read_one_by_one(stamp):
     batch = Decoder(TIMED).decode([json.dumps([1, 2, stamp]).encode()] * 2)
     assert batch.times.tolist() == [parse_time(stamp)] * 2
+
+
+def test_packed_points_do_not_load_pandas():
+    code = """
+import sys, numpy as np
+from d3cas_services.common.decoding import Decoder, Layout, encode_packed
+for layout in Layout(None, 2), Layout(("x", "y"), 2, "t"):
+    values = list(encode_packed(np.ones((5, 2)), np.ones(5), layout, 10_000))
+    assert Decoder(layout).decode(values).points.sum() == 10
+assert "pandas" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -101,7 +101,10 @@ def to_floats(values: pa.Array | pa.ChunkedArray) -> Floats:
         raise InputError(f"an Arrow column of {kind} does not hold numbers")
     if kind != pa.float32():
         values = values.cast(pa.float64(), safe=False)
-    return np.asarray(values.to_numpy(zero_copy_only=False))
+    if values.null_count or not len(values):
+        return np.asarray(values.to_numpy(zero_copy_only=False))
+    # `to_numpy` imports pandas wherever that is installed, which costs a service 60 MB.
+    return np.from_dlpack(values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values)
 
 
 def to_values(values: pa.ChunkedArray) -> list[Any]:

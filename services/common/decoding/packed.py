@@ -12,7 +12,7 @@ from d3cas.arrays import Floats, Points
 from d3cas.errors import InputError
 
 from ..conditions import Condition
-from .arrow_size import MAX_ARROW_BYTES, check_size
+from .arrow_size import check_size
 from .batch import Batch
 from .columns import POINT, UNNAMED_ROW, column, read_points, read_unnamed, to_floats, to_times, to_values
 from .layout import Layout
@@ -22,6 +22,7 @@ from .selection import select
 _STREAM_START = b"\xff\xff\xff\xff"
 _STREAM_END = b"\xff\xff\xff\xff\0\0\0\0"
 _FILE_MARK = b"ARROW1"
+_PORTION_BYTES = 8 << 20
 
 
 def is_arrow(value: bytes, layout: Layout) -> bool:
@@ -37,7 +38,7 @@ def portions(values: Sequence[bytes | None]) -> Iterator[slice]:
     starts = (_STREAM_START, _FILE_MARK)
     if not {mark[0] for mark in starts}.isdisjoint(map(itemgetter(0), filter(None, values))):
         for index, value in enumerate(values):
-            if size > MAX_ARROW_BYTES:
+            if size > _PORTION_BYTES:
                 yield slice(start, index)
                 start, size = index, 0
             if value and value.startswith(starts):
@@ -119,19 +120,26 @@ def _record_batch(
     points: Points, times: Floats | None, weights: Floats | None, layout: Layout
 ) -> pa.RecordBatch:
     if layout.fields and not layout.has_vector:
-        columns = dict(zip(layout.fields, np.ascontiguousarray(points.T), strict=True))
+        columns = dict(zip(layout.fields, map(_wrapped, points.T), strict=True))
     else:
         name = (
             POINT
             if layout.fields or "point" in (layout.time, *layout.carried, *layout.selecting)
             else "point"
         )
-        columns = {name: pa.FixedSizeListArray.from_arrays(points.ravel(), layout.dimensions)}
+        columns = {name: pa.FixedSizeListArray.from_arrays(_wrapped(points.ravel()), layout.dimensions)}
     if layout.time is not None and times is not None:
-        columns.setdefault(layout.time, times)
+        columns.setdefault(layout.time, _wrapped(times))
     if layout.weight is not None and weights is not None:
-        columns.setdefault(layout.weight, weights)
-    return pa.record_batch(columns, metadata=dict.fromkeys(map(_mark, layout.where), b"") or None)
+        columns.setdefault(layout.weight, _wrapped(weights))
+    marks = dict.fromkeys(map(_mark, layout.where), b"") or None
+    return pa.RecordBatch.from_arrays(list(columns.values()), list(columns), metadata=marks)
+
+
+def _wrapped(values: Points) -> pa.Array:
+    """As `pa.array`, which would import pandas."""
+    data = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
 
 
 def _mark(condition: Condition) -> bytes:
