@@ -1,15 +1,15 @@
 """How long a point takes from its producer to `GET /v1/clusters`, at half of the pipeline's top rate."""
 
 import time
+from http import HTTPStatus
 from itertools import cycle, islice
 
-import httpx
 import msgspec
 import numpy as np
 from confluent_kafka import Producer
 
 from d3cas_services.common import kafka
-from tests.support import free_port, wait_until
+from tests.support import wait_until
 
 from .deployed import PATIENCE_SECONDS, addresses, ari, deployed
 from .generated import blobs
@@ -31,19 +31,14 @@ def run(seconds=20, streams=STREAMS):
 def _latency(stack, seconds, kind, dimensions, size, backlog):
     points, labels = blobs(np.random.default_rng(0), _DISTINCT_VALUES // dimensions, dimensions, clusters=20)
     values, given = _messages(kind, points, size)
-    port = free_port()
     # One partition keeps the points in order, so `points_seen` tells exactly which of them show.
-    with (
-        deployed(stack, partitions=1, **given) as pipeline,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as api,
-    ):
+    with deployed(stack, partitions=1, **given) as pipeline, pipeline.api() as (_, api):
         pipeline.start("master")
-        pipeline.start("api", "--port", port)
+        seen = _watch(api)
         pipeline.fill(islice(values, backlog))
-        wait_until(lambda: _ready(api), PATIENCE_SECONDS)
         rate = _top_rate(pipeline, backlog) / 2
-        wait_until(lambda: _seen(api) == backlog * size, PATIENCE_SECONDS)
-        waits = _waits(pipeline, lambda: _seen(api) // size - backlog, values, rate, int(rate * seconds))
+        wait_until(lambda: seen() == backlog * size, PATIENCE_SECONDS)
+        waits = _waits(pipeline, lambda: seen() // size - backlog, values, rate, int(rate * seconds))
         quality = ari(pipeline.store.snapshot(), points, labels)
     figures = dict(zip(("median s", "p99 s", "worst s"), np.percentile(waits, (50, 99, 100)), strict=True))
     stream = {"messages": kind, "dimensions": dimensions, "points/s": int(round(rate * size, -3))}
@@ -76,6 +71,7 @@ def _waits(pipeline, shown, values, rate, count):
     producer = Producer({"bootstrap.servers": pipeline.settings.kafka})
     started, sent, counts, times = time.monotonic(), 0, [0], [0.0]
     while counts[-1] < count:
+        assert times[-1] < PATIENCE_SECONDS
         pipeline.check_alive()
         now = time.monotonic()
         due = min(count, int((now - started) * rate), sent + int(5 * _POLL_SECONDS * rate) + 1)
@@ -90,12 +86,15 @@ def _waits(pipeline, shown, values, rate, count):
     return np.array(times)[np.searchsorted(counts, numbers)] - numbers / rate
 
 
-def _seen(api):
-    return api.get("/v1/clusters").raise_for_status().json()["points_seen"]
+def _watch(api):
+    """A function that gives the API's `points_seen`, and fetches the clusters only when they are new."""
+    tag, count = '""', 0
 
+    def seen():
+        nonlocal tag, count
+        answer = api.get("/v1/clusters", headers={"If-None-Match": tag})
+        if answer.status_code != HTTPStatus.NOT_MODIFIED:
+            tag, count = answer.raise_for_status().headers["ETag"], answer.json()["points_seen"]
+        return count
 
-def _ready(api):
-    try:
-        return api.get("/v1/clusters").is_success
-    except httpx.TransportError:
-        return False
+    return seen

@@ -137,11 +137,12 @@ class Replay:
         started, cpu = time.monotonic(), cpu_seconds(self._master)
 
         def figures(flushes):
-            seconds = time.monotonic() - started
+            seconds, used = time.monotonic() - started, cpu_seconds(self._master) - cpu
             return {
                 "flushes/s": round(flushes / seconds),
                 "MB/s": round(flushes * self._bytes / self._sent / seconds / 1e6),
-                "master's cores": (cpu_seconds(self._master) - cpu) / seconds,
+                "master's cores": used / seconds,
+                "flushes/CPU-s": round(flushes / used),
             }
 
         return figures
