@@ -13,7 +13,7 @@ from ..common.store import Status, Store, StoreUnavailableError
 from ..common.wire import Meaning
 from .view import View
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.03
 
 
 class SnapshotCache:
