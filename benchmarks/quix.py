@@ -60,7 +60,7 @@ def _quix(pipeline, messages, points, labels):
     command = ["uv", "run", "--quiet", "--no-project", "--isolated", "--python", sys.executable, *packages]
     job = json.dumps([pipeline.settings.kafka, pipeline.topic, messages, DBSTREAM])
     script = Path(__file__).with_name("quix_app.py")
-    output = subprocess.check_output([*command, "python", "-P", script, job], timeout=PATIENCE_SECONDS)
+    output = subprocess.check_output([*command, "python", "-PWignore", script, job], timeout=PATIENCE_SECONDS)
     wall, cpu, centres = json.loads(output)
     score = adjusted_rand_score(labels, pairwise_distances_argmin(points, centres))
     return messages / wall, messages / cpu, score

@@ -18,7 +18,7 @@ MAX_BYTES = 2_000_000
 _LEAST_OF_A_BATCH = 32
 _PIVOTS = 16
 # Of a flood, only so many rows are measured: for each that is wanted, or by their cost, whichever is more.
-_MEASURED_EACH, _MEASURED_NUMBERS = 64, 200_000
+_MEASURED_EACH, _MEASURED_NUMBERS = 64, 50_000
 
 KeyOf = Callable[[int], bytes | None]  # a message's Kafka key, by its index
 

@@ -81,6 +81,17 @@ class Pacer:
                 self._consumer.pause([TopicPartition(*partition)])
                 self.paused.add(partition)
 
+    def is_behind(self) -> bool:
+        """Whether more messages wait in Kafka than were read since the last flush."""
+        read = unread = 0
+        stopped = self.paused | self._held
+        for partition, cursor in self._intake.cursors.items():
+            if cursor.flushed >= 0 and partition not in stopped:
+                _, end = self._consumer.get_watermark_offsets(TopicPartition(*partition), cached=True)
+                read += cursor.offset - cursor.flushed
+                unread += max(0, end - cursor.offset)
+        return unread > read
+
     def hold(self) -> None:
         """Pause every partition until `release`."""
         if not self._held:

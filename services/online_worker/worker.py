@@ -86,13 +86,19 @@ class Worker:
             self._monitor.beat(ready=self._offsets.placed and not self._missing)
             self._subscribe()
             self._follow_master()
-            due = flushed + self._flush_seconds
-            self._consume(min(max(0, due - time.monotonic()), kafka.POLL_SECONDS))
-            if time.monotonic() >= due or self._intake.full:
+            left = flushed + self._flush_seconds - time.monotonic()
+            self._consume(left if 0 < left < kafka.POLL_SECONDS else kafka.POLL_SECONDS)
+            if self._intake.full or self._is_due(time.monotonic() - flushed):
                 flushed = time.monotonic()
                 if not self._flush():
                     self._rewind()
             self._metrics.paused.set(len(self._pacer.paused))
+
+    def _is_due(self, seconds: float) -> bool:
+        """Each flush has a cost, so in a backlog they are a whole interval apart."""
+        if seconds < self._flush_seconds:
+            return False
+        return seconds >= self._settings.interval or not self._pacer.is_behind()
 
     @property
     def _waiting(self) -> bool:

@@ -1,7 +1,7 @@
 """The columns of an Arrow message, as numbers and times."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -104,7 +104,8 @@ def to_floats(values: pa.Array | pa.ChunkedArray) -> Floats:
     if values.null_count or not len(values):
         return np.asarray(values.to_numpy(zero_copy_only=False))
     # `to_numpy` imports pandas wherever that is installed, which costs a service 60 MB.
-    return np.from_dlpack(values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values)
+    whole = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    return cast(Floats, np.from_dlpack(whole))
 
 
 def to_values(values: pa.ChunkedArray) -> list[Any]:

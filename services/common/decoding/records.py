@@ -3,6 +3,7 @@
 import csv
 import sys
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -10,7 +11,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
-from d3cas.arrays import Ints
+from d3cas.arrays import Floats, Ints
 from d3cas.errors import InputError
 
 from .batch import Batch, Rejection
@@ -63,11 +64,9 @@ class RecordReader:
 
     def _to_batch(self, rows: list[Row], source: Ints, rejected: list[Rejection]) -> Batch:
         dimensions, width = self._layout.dimensions, self._layout.width
-        values = chain.from_iterable(map(astuple, rows))
         if self._layout.time_column is None:
-            points = np.fromiter(values, np.float64, len(rows) * width)
-            return Batch(points.reshape(-1, dimensions), None, source, rejected)
-        flat = list(values)
+            return Batch(_to_array(rows, width), None, source, rejected)
+        flat = list(chain.from_iterable(map(astuple, rows)))
         stamps = flat[self._layout.time_column :: width]
         if width > dimensions:
             del flat[dimensions::width]
@@ -94,6 +93,24 @@ def read_all(
             failures[len(rows) + len(failures)] = sys.intern(reason)  # reasons repeat
     rejected = [Rejection(int(indices[at]), reason) for at, reason in failures.items()]
     return rows, np.delete(indices, list(failures)) if failures else indices, rejected
+
+
+def _to_array(rows: list[Row], width: int) -> Floats:
+    """Rows of floats all pack to one size in MessagePack, which is far quicker than visiting each value."""
+    if not rows:
+        return np.empty((0, width))
+    size, places = _packing(type(rows[0]), width)
+    packed = np.frombuffer(msgspec.msgpack.encode(rows), np.uint8)[-size * len(rows) :]
+    at_each_byte = np.ndarray((len(rows), size - 7), ">f8", packed, strides=(size, 1))
+    return at_each_byte[:, places].astype(np.float64, order="C")
+
+
+@lru_cache
+def _packing(kind: type[Row], width: int) -> tuple[int, Ints]:
+    """A packed row's size, and where each of its floats begins."""
+    zeros, twos = (msgspec.msgpack.encode(kind(*[value] * width)) for value in (0.0, 2.0))
+    # The two differ in a float's first byte alone.
+    return len(zeros), np.flatnonzero(np.frombuffer(zeros, np.uint8) != np.frombuffer(twos, np.uint8))
 
 
 def _flat_object_reader(columns: list[Any], names: Sequence[str]) -> Callable[[bytes], Row]:
