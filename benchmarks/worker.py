@@ -71,11 +71,11 @@ def run(messages=8_000_000):
     ]
 
 
-def packed(megabytes=1500):
-    """Many points a message, as float32."""
+def packed(megabytes=((2, 1500), (128, 4000))):
+    """Many points a message, as float32. Each count of dimensions has its own size of stream."""
     load_kernels()
     with addresses() as stack:
-        return [row for dimensions in (2, 128) for row in _packed(stack, dimensions, megabytes)]
+        return [row for dimensions, size in megabytes for row in _packed(stack, dimensions, size)]
 
 
 def _packed(stack, dimensions, megabytes):
