@@ -2,11 +2,12 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserProvidedCacheLocator
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,8 +16,26 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "cont
 _SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("bag/*.py"))))
 
 
+class _NamedFolder(UserProvidedCacheLocator):  # type: ignore[misc]
+    """NUMBA_CACHE_DIR. Numba would pass over one that it cannot write, as in a read-only container."""
+
+    def ensure_cache_path(self) -> None:
+        with suppress(OSError):
+            super().ensure_cache_path()
+
+
+class _Files(CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_NamedFolder, *CompileResultCacheImpl._locator_classes)
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     """Numba watches only a kernel's own file, but kernels everywhere inline those of `bag`."""
+
+    _impl_class = _Files
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # the kernel still runs, and the next process compiles it again
+            super().save_overload(signature, compiled)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return *super()._index_key(signature, codegen), _SOURCES
@@ -44,5 +63,6 @@ def step(function: Function) -> Function:
 
 def _compile(function: Function, **options: bool) -> Function:
     compiled = numba.njit(no_cfunc_wrapper=True, **options, **_OPTIONS)(function)
-    compiled._cache = _Cache(function)
+    with suppress(RuntimeError):  # there is no folder to keep it in
+        compiled._cache = _Cache(function)
     return cast(Function, compiled)
