@@ -10,3 +10,10 @@ Singles: TypeAlias = NDArray[np.float32]
 Ints: TypeAlias = NDArray[np.int64]
 Mask: TypeAlias = NDArray[np.bool_]
 Points: TypeAlias = NDArray[np.float64] | NDArray[np.float32]
+
+
+def read_only(array: Floats) -> Floats:
+    """A contiguous view that gives a kernel one signature, whatever the caller holds."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -9,6 +9,7 @@ from .errors import InputError
 MAX_DIMENSIONS = 4_096
 MAX_WEIGHT = 1e50
 MAX_MAGNITUDE = 1e100  # squares, summed over any stream, stay finite
+_MAX_SQUARE = MAX_MAGNITUDE**2
 
 
 def check_dimensions(dimensions: int, metric: str) -> None:
@@ -21,9 +22,11 @@ def check_dimensions(dimensions: int, metric: str) -> None:
 def row_faults(points: Points, metric: str) -> dict[int, str]:
     """The rows of `points` that cannot be used, each with the reason."""
     faults: dict[int, str] = {}
-    # One pass settles the usual case; a NaN fails the comparison.
-    in_range = float(np.einsum("ij,ij->", points, points)) <= MAX_MAGNITUDE**2
-    if in_range and metric == "euclidean":
+    # One pass settles the usual case; a NaN fails the comparison. BLAS starts faster, but on much data it
+    # would wake threads.
+    squares = np.vdot(points, points) if points.size < 8_192 else np.einsum("ij,ij->", points, points)
+    in_range = float(squares) <= _MAX_SQUARE
+    if in_range and (metric == "euclidean" or (metric == "geo" and _all_on_earth(points))):
         return faults
 
     def reject(rows: ArrayLike, reason: str) -> None:
@@ -40,3 +43,7 @@ def row_faults(points: Points, metric: str) -> dict[int, str]:
         reject(np.isinf(largest), "a value is infinite (inf)")
         reject(np.isnan(largest), "a value is missing (NaN)")
     return dict(sorted(faults.items()))
+
+
+def _all_on_earth(points: Points) -> bool:
+    return len(points) == 0 or bool(np.abs(points[:, 0]).max() <= 90 and -180 <= points.min() <= points.max() <= 360)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Floats, Points
-from .clock import StreamClock
+from .clock import WITNESSES, StreamClock
 from .errors import InputError
 from .model import Model, ModelState
 from .packing import pack, unpack
@@ -19,7 +19,7 @@ from .summariser import Summariser
 
 _MAX_ROWS = 50_000  # summary rows that may pile up between reads
 _MAX_EVENTS = 10_000  # and events between reports
-_SMALL_BATCH, _HELD_VALUES = 4_096, 32_768  # in values
+_SMALL_BATCH, _HELD_VALUES = 8_192, 65_536  # in values
 
 
 class _Held(NamedTuple):
@@ -30,7 +30,7 @@ class _Held(NamedTuple):
     @classmethod
     def empty(cls, dimensions: int) -> "_Held":
         rows = (_HELD_VALUES + _SMALL_BATCH) // dimensions + 2
-        return cls(np.empty((rows, dimensions)), np.empty(rows), np.empty(rows))
+        return cls(np.empty((rows, dimensions)), np.empty(rows), np.ones(rows))
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,15 @@ class Engine:
     """One stream in one process. Points are only summarised until someone reads."""
 
     def __init__(self, parameters: Parameters, dimensions: int, fields: Sequence[str] | None = None) -> None:
-        self._model = Model(parameters, dimensions, fields)
-        self._summariser = Summariser(parameters, dimensions)
-        self._held, self._held_rows = _Held.empty(dimensions), 0
+        self._run_on(Model(parameters, dimensions, fields))
         self._clock = StreamClock()
         self._stamped: bool | None = None  # whether the stream brings its own times; None until it starts
         self._up_to_date, self._unreported = True, False
+
+    def _run_on(self, model: Model) -> None:
+        self._model, self._summariser = model, Summariser(model.parameters, model.dimensions)
+        self._summariser.follow(model.guide)
+        self._held, self._held_rows = _Held.empty(model.dimensions), 0
 
     @property
     def parameters(self) -> Parameters:
@@ -59,22 +62,22 @@ class Engine:
 
     def retune(self, parameters: Parameters) -> None:
         """Carry on with other parameters, keeping the bag and the ids."""
-        self._model = Model.restore(parameters, self.model().state(), self._model.fields)
-        self._summariser = Summariser(parameters, self._model.dimensions)
+        self._run_on(Model.restore(parameters, self.model().state(), self._model.fields))
         self._up_to_date = False
 
     def add(self, points: Points, times: Floats | None, weights: Floats | None) -> None:
         if len(points) == 0:
             return
-        times, self._up_to_date = self._times(times), False
+        stamps, self._up_to_date = self._times(times), False
         if points.size >= _SMALL_BATCH:
             self._release()
-            self._summarise(points, times, weights)
+            self._summarise(points, np.atleast_1d(stamps), weights)
             return
         # Each call of the kernels has a fixed cost, so small batches wait to share it.
         held, rows = self._held, slice(self._held_rows, self._held_rows + len(points))
-        held.points[rows], held.times[rows] = points, times
-        held.weights[rows] = 1.0 if weights is None else weights
+        held.points[rows], held.times[rows] = points, stamps
+        if weights is not None:
+            held.weights[rows] = weights
         self._held_rows = rows.stop
         if rows.stop * points.shape[1] >= _HELD_VALUES:
             self._release()
@@ -83,9 +86,11 @@ class Engine:
         if count := self._held_rows:
             self._held_rows = 0
             self._summarise(*(column[:count] for column in self._held))
+            self._held.weights[:count] = 1
 
     def _summarise(self, points: Points, times: Floats, weights: Floats | None) -> None:
-        self._clock.observe(np.broadcast_to(times, len(points)), self._summariser.guide.half_life_or_default)
+        stamps = times.repeat(min(len(points), WITNESSES)) if len(times) == 1 else times
+        self._clock.observe(stamps, self._summariser.guide.half_life_or_default)
         self._summariser.add(points, times, weights)
         if self._summariser.rows > max(_MAX_ROWS, 2 * self.parameters.budget(self._model.dimensions)):
             self.model()
@@ -108,14 +113,14 @@ class Engine:
         self._unreported &= not report
         return self._model.snapshot
 
-    def _times(self, times: Floats | None) -> Floats:
+    def _times(self, times: Floats | None) -> Floats | float:
         if self._stamped is None:
             self._stamped = times is not None
         if times is None and not self._stamped:
-            return np.array([time.time()])
+            return time.time()
         if times is None:
             self._release()
-            return np.array([self._clock.time if self._clock.time > -math.inf else self._clock.recent.max()])
+            return self._clock.time if self._clock.time > -math.inf else float(self._clock.recent.max())
         if not self._stamped and self.parameters.half_life is not None:
             raise InputError("earlier batches had no timestamps and were timed on arrival; give all or none")
         return times
@@ -130,9 +135,6 @@ class Engine:
     def __setstate__(self, stored: tuple[Parameters, Sequence[str] | None, bytes]) -> None:
         parameters, fields, packed = stored
         state = unpack(packed, _EngineState)
-        self._model = Model.restore(parameters, state.model, fields)
-        self._summariser = Summariser(parameters, state.model.dimensions)
-        self._summariser.follow(self._model.guide)
-        self._held, self._held_rows = _Held.empty(state.model.dimensions), 0
+        self._run_on(Model.restore(parameters, state.model, fields))
         self._clock, self._stamped = state.clock, state.stamped
         self._up_to_date, self._unreported = state.up_to_date, state.unreported

@@ -1,7 +1,9 @@
 """The scikit-learn face of the engine."""
 
+from dataclasses import fields
 from datetime import timedelta
-from typing import Any, Literal, Self
+from operator import attrgetter
+from typing import Any, Literal, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +19,8 @@ from .micro_clusters import MicroClusters
 from .parameters import Metric, Parameters, Scale
 from .snapshot import Snapshot
 from .timestamps import duration_seconds, timestamp_seconds
+
+_given = attrgetter(*(field.name for field in fields(Parameters)))
 
 
 class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -86,8 +90,10 @@ class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         timed on arrival, or at the stream's latest time if earlier batches had timestamps. They may also come
         second, as `partial_fit(X, times)`; scikit-learn requires that place to be called `y`.
         """
-        if not _is_empty_list(X):
-            times = y if timestamps is None else timestamps
+        times = y if timestamps is None else timestamps
+        if times is None and sample_weight is None and self._is_plain(X):
+            self._fitted_engine().add(self._checked(X), None, None)
+        elif not _is_empty_list(X):
             self._learn(X, times, sample_weight, afresh=not self.__sklearn_is_fitted__(), min_samples=0)
         return self
 
@@ -120,25 +126,14 @@ class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def _fitted_engine(self) -> Engine:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This D3CAS instance is not fitted yet. Call partial_fit or fit first.")
-        if self._given() != self._in_force:
+        if _given(self) != self._in_force:
             self._engine.retune(self._parameters())
-            self._in_force = self._given()
+            self._in_force = _given(self)
         return self._engine
 
-    def _given(self) -> tuple[Any, ...]:
-        half_life = duration_seconds(self.half_life)
-        return (
-            self.eps,
-            self.min_weight,
-            half_life,
-            self.metric,
-            self.scale,
-            self.radius,
-            self.max_micro_clusters,
-        )
-
     def _parameters(self) -> Parameters:
-        return Parameters(*self._given())
+        eps, min_weight, half_life, *others = _given(self)
+        return Parameters(eps, min_weight, duration_seconds(half_life), *others)
 
     def _learn(
         self,
@@ -162,29 +157,40 @@ class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             self.n_features_in_ = points.shape[1]
             names = getattr(self, "feature_names_in_", None)
             self._engine = Engine(parameters, points.shape[1], None if names is None else list(names))
-            self._in_force = self._given()
+            self._in_force = _given(self)
         self._engine.add(points, times, weights)
         return points
 
     def _points(self, X: ArrayLike, *, reset: bool = False, min_samples: int = 0) -> Points:
-        is_plain = type(X) is np.ndarray and X.dtype.char in "fd" and not hasattr(self, "feature_names_in_")
-        points: Any = X
+        if not reset and self._is_plain(X):
+            return self._checked(X)
         if not reset and _is_empty_list(X):
             return np.zeros((0, self.n_features_in_))
-        # scikit-learn's validation costs more than a small batch does, so plain arrays skip it.
-        if reset or not (is_plain and points.shape[1:] == (self.n_features_in_,)):
-            points = validate_data(
-                self,
-                X,
-                reset=reset,
-                dtype=[np.float64, np.float32],
-                ensure_all_finite=False,
-                ensure_min_samples=min_samples,
-            )
-            check_dimensions(points.shape[1], self.metric)
+        points = validate_data(
+            self,
+            X,
+            reset=reset,
+            dtype=[np.float64, np.float32],
+            ensure_all_finite=False,
+            ensure_min_samples=min_samples,
+        )
+        check_dimensions(points.shape[1], self.metric)
+        return self._checked(points)
+
+    def _is_plain(self, X: ArrayLike) -> TypeGuard[Points]:
+        """Whether `X` can skip scikit-learn's validation, which costs more than a small batch does."""
+        learnt = self.__dict__
+        return (
+            type(X) is np.ndarray
+            and X.shape[1:] == (learnt.get("n_features_in_"),)
+            and X.dtype.char in "fd"
+            and "feature_names_in_" not in learnt
+        )
+
+    def _checked(self, points: Points) -> Points:
         for row, reason in row_faults(points, self.metric).items():
             raise InputError(f"row {row} of X cannot be used: {reason}")
-        return points  # type: ignore[no-any-return]
+        return points
 
 
 def _is_empty_list(X: ArrayLike) -> bool:

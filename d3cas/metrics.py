@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from .arrays import Floats, Points
+from .arrays import Floats, Points, read_only
+from .sphere import on_sphere
 
 EARTH_RADIUS = 6_371_008.8  # metres, the mean radius
 
@@ -64,11 +65,7 @@ class Geo(Euclidean):
         return 3
 
     def positions(self, points: Points) -> Floats:
-        latitude, longitude = np.radians(points.T, dtype=np.float64, order="C")
-        ring = EARTH_RADIUS * np.cos(latitude)
-        return np.column_stack(
-            [ring * np.cos(longitude), ring * np.sin(longitude), EARTH_RADIUS * np.sin(latitude)]
-        )
+        return on_sphere(read_only(super().positions(points)).reshape(-1), EARTH_RADIUS)
 
     def points(self, positions: Floats) -> Floats:
         x, y, z = positions.T

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
-from .arrays import Floats, Ints, Mask
+from .arrays import Floats, Ints, Mask, read_only
+from .bag.rows import Rows, pool
 from .checks import MAX_MAGNITUDE, MAX_WEIGHT
 from .metrics import METRICS
 from .parameters import Metric
@@ -108,15 +108,9 @@ class MicroClusters:
             return self
         if group is None:
             group = np.zeros(len(self), dtype=np.int64)
-        member = sparse.csr_array((np.ones(len(self)), (group, np.arange(len(self)))))
-        weight = member @ self.weight
-        # Sum offsets from one member, so that a large common offset costs no precision.
-        base = self.mean[member.indices[member.indptr[:-1]]]
-        mean = base + member @ ((self.mean - base[group]) * self.weight[:, None]) / weight[:, None]
-        scatter = member @ (self.scatter + (self.mean - mean[group]) ** 2 * self.weight[:, None])
-        first = np.minimum.reduceat(self.first_seen[member.indices], member.indptr[:-1])
-        last = np.maximum.reduceat(self.last_seen[member.indices], member.indptr[:-1])
-        return type(self)(self.metric, weight, mean, scatter, first, last)
+        pools = self.zeros(self.metric, self.width, int(group.max()) + 1)
+        pool(Rows(*map(read_only, self.columns)), group, Rows(*pools.columns))
+        return pools
 
 
 def even_steps(weight: Floats, count: int) -> Ints:

@@ -47,8 +47,10 @@ class Snapshot:
     def assign(self, points: Points) -> tuple[Ints, Floats]:
         """Each point's cluster id, or -1, and its score, which is lower the more anomalous it is."""
         metric = METRICS[self.parameters.metric]
-        labels, scores = np.full(len(points), -1), np.zeros(len(points))
         size = max(1, _CHUNK_VALUES // self.micro_clusters.width)
+        if len(points) <= size:
+            return self.assign_positions(metric.positions(points))
+        labels, scores = np.full(len(points), -1), np.zeros(len(points))
         for start in range(0, len(points), size):
             part = slice(start, start + size)
             labels[part], scores[part] = self.assign_positions(metric.positions(points[part]))
@@ -61,6 +63,7 @@ class Snapshot:
         entries, squared = nearest(index, self.frame.coordinates(positions))
         regions, rows = self.regions, rows[entries]
         labels = np.where(squared <= regions.reach[rows], regions.labels[rows], -1)
+        # Subtracted from zero, since negating would give -0.
         return labels, 0 - np.sqrt((regions.base[rows] + squared) / regions.unit[rows])
 
     @cached_property

@@ -21,6 +21,8 @@ def duration_seconds(value: Any) -> Any:
 
 def timestamp_seconds(timestamps: Any, count: int) -> Floats:
     """One time for each of `count` points, or one for all. A date without a zone is in UTC."""
+    if type(timestamps) in (float, int) and abs(timestamps) < MAX_MAGNITUDE:
+        return np.array([timestamps], dtype=np.float64)
     stamps = np.atleast_1d(np.asarray(timestamps))
     if stamps.shape not in ((count,), (1,)):
         raise InputError(f"timestamps has shape {stamps.shape}, but there are {count} points")

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from .engine import Engine
+from .metrics import METRICS
 from .parameters import Parameters
 
 
@@ -19,6 +20,7 @@ def load_kernels() -> None:
         for second in range(2):
             engine.add(points, np.array([float(second)]), None)
             engine.snapshot().assign(points)
+    METRICS["geo"].positions(np.zeros((1, 2)))
 
 
 if __name__ == "__main__":

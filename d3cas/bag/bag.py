@@ -12,22 +12,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints, Mask, read_only
 from ..metrics import METRICS
 from ..micro_clusters import MicroClusters
 from ..parameters import Parameters
 from ..scale import column_scale
-from .absorb import absorb_remembered, absorb_searched
+from .absorb import absorb_searched
 from .build import build_index
-from .frame import Frame, read_only
+from .frame import Frame
+from .grid import Grid, absorb_remembered, close_tallies, fitting_grid, no_grid, open_tallies
 from .merge import merge_closest
 from .rows import Rows
-from .shortcuts import Shortcuts, fresh_shortcuts
 from .slots import HORIZON, MOVE_AFTER, Rules, Slots, apply_rules
 
 ROOM = 0.25  # the share of the budget that a full bag frees
 FULL_SHARES = 3.0  # a micro-cluster is full at this many times an even share of the weight
 REVIEW_AFTER = 0.25  # new weight, as a share of the bag's, after which the rules are renewed
+REFIT_AFTER = 2  # the frame is fitted again once the bag has taken this many times as many rows
 RADIUS_SLACK = 1.3  # the squared radius, over the largest squared distance merged
 CHUNK_VALUES = 1 << 17
 EPS_RADII = (1 / 16, 1 / 2)  # the radius as a share of eps: at first, and at most
@@ -47,7 +48,6 @@ class Bag:
     _indexed: int  # the count when the index was last built
     _slots: Slots
     _rules: Rules
-    _shortcuts: Shortcuts
     _until_review: float  # weight that may still be absorbed under these rules
 
     def __init__(self, parameters: Parameters, dimensions: int, state: BagState | None = None) -> None:
@@ -74,6 +74,9 @@ class Bag:
         self._squared_radius = state.squared_radius if np.array_equal(scale, state.scale) else 0.0
         self._table = MicroClusters.zeros(parameters.metric, width, max(self.budget, len(state.reach)))
         self._reach = np.zeros(len(self._table))
+        self._taken = self._taken_at_fit = 0
+        self._grid = self._no_grid = no_grid(width)
+        self._tallying = False  # whether the grid's tallies are open, and may hold points that `_table` lacks
         self._hold(state.micro_clusters, state.reach)
         self._review(reindex=True)
 
@@ -83,6 +86,9 @@ class Bag:
     @property
     def rows(self) -> MicroClusters:
         """A view, which the next change overwrites."""
+        if self._tallying:
+            close_tallies(self._slots, self._grid, min(self._count, len(self._grid.tallies)))
+            self._tallying = False
         return self._table[: self._count]
 
     @property
@@ -118,10 +124,11 @@ class Bag:
             self._until_review *= factor
         else:
             self._keep(kept)
-            self._review(reindex=True)
+            self.refit()
 
     def refit(self) -> None:
         """Fit the frame to what the bag holds now."""
+        self._taken = self._taken_at_fit = 0
         self._review(reindex=True)
 
     def _absorb(self, *columns: Floats) -> None:
@@ -130,24 +137,32 @@ class Bag:
         while start < count:
             # A chunk is small enough to stay in the cache, and ends about when the rules are due for review.
             size = int(min(count - start, self._chunk, max(16, self._until_review / mean_weight + 1)))
-            self._absorb_chunk(rows, np.arange(start, start + size))
+            self._taken += size
+            self._absorb_chunk(rows, start, np.arange(start, start + size))
             weights = rows.weight[start : start + size]
             self._until_review -= size * mean_weight if len(rows.weight) == 1 else float(weights.sum())
             if self._until_review <= 0:
                 self._review(reindex=False)
             start += size
 
-    def _absorb_chunk(self, rows: Rows, todo: Ints) -> None:
-        if len(self._shortcuts.table) and len(rows.scatter) == 0:
-            todo = todo[
-                : absorb_remembered(self._slots, self._index, self._shortcuts, self._rules, rows, todo)
-            ]
+    def _absorb_chunk(self, rows: Rows, start: int, todo: Ints) -> None:
+        are_points = len(rows.scatter) == 0
+        if are_points and len(self._open_grid().table):
+            todo = todo[: absorb_remembered(self._slots, self._index, self._grid, self._rules, rows, start, todo)]
         while len(todo):
+            grid = self._open_grid() if are_points or self._tallying else self._no_grid
             self._count, todo = absorb_searched(
-                self._slots, self._index, self._shortcuts, self._count, self._rules, rows, todo
+                self._slots, self._index, grid, self._count, self._rules, rows, todo
             )
             if len(todo):
                 self._review(reindex=True, make_room=self._count >= self.budget)
+
+    def _open_grid(self) -> Grid:
+        if not self._tallying:
+            self._grid = fitting_grid(self._grid, self.rows, self.frame, len(self._table))
+            open_tallies(self._slots, self._grid, self._rules, min(self._count, len(self._grid.tallies)))
+            self._tallying = True
+        return self._grid
 
     def _review(self, *, reindex: bool, make_room: bool = False) -> None:
         """Renew the rules for the bag's present weight, and the index if it has gone stale."""
@@ -168,14 +183,14 @@ class Bag:
             stop_count=min(self.budget, 6 * self._indexed + 16),
         )
         apply_rules(self._slots, self._index, self._count, self._rules)
-        self._shortcuts = fresh_shortcuts(self.rows, self.frame)
 
     def _full_weight(self) -> float:
         return FULL_SHARES * float(self.rows.weight.sum()) / self.budget if self._adaptive else math.inf
 
     def _fit_frame(self) -> None:
-        if self._count == 0:
+        if self._count == 0 or self._taken < REFIT_AFTER * self._taken_at_fit:
             return
+        self._taken_at_fit = self._taken if self._count > self.budget / 2 else 0
         rows, scale = self.rows, self.frame.scale
         if self._adaptive:
             given = self.given_scale
@@ -187,14 +202,14 @@ class Bag:
 
     def _build_index(self) -> None:
         rows, size = self.rows, len(self._table)
-        variance, spare = self.frame.variance(rows), (0, size - self._count)
+        variance = self.frame.variance(rows)
         spacing, horizon = self._reach[: self._count] + 2 * variance, HORIZON if self._adaptive else math.inf
         self._index = build_index(self.frame.coordinates(rows.mean), variance, spacing, horizon, size)
         self._indexed = self._count
         self._slots = Slots(
             rows=Rows(*self._table.columns),
             reach=self._reach,
-            variance=np.pad(variance.astype(np.float64), spare),
+            variance=np.concatenate([variance, np.zeros(size - self._count)]),
             accepts=np.zeros(size),
             moves_at=MOVE_AFTER * self._table.weight,
             origin=self.frame.origin,
@@ -205,10 +220,11 @@ class Bag:
     def _make_room(self) -> None:
         target = int((1 - ROOM) * self.budget)
         limit = None if self._adaptive else self._radius_bounds[1] ** 2
-        rows, reach, largest = merge_closest(
+        rows, reach, now_in, largest = merge_closest(
             self.rows, self._reach[: self._count], self.frame, target, self._full_weight(), limit
         )
         self._hold(rows, reach)
+        self._grid.table[:] = now_in.astype(np.uint32).take(self._grid.table, mode="clip")
         self._squared_radius = RADIUS_SLACK * largest
         if self._count > (target + self.budget) // 2 and self._adaptive:
             self._make_room()  # the budget has been lowered
@@ -229,6 +245,7 @@ class Bag:
 
     def _keep(self, kept: Mask | Ints) -> None:
         self._hold(self.rows[kept], self._reach[: self._count][kept])
+        self._grid = self._no_grid
 
     def _hold(self, rows: MicroClusters, reach: Floats) -> None:
         self._count = len(rows)

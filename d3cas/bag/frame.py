@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats, Singles
+from ..arrays import Floats, Singles, read_only
 from ..compiled import kernel, step
 from ..micro_clusters import MicroClusters
 
@@ -28,13 +28,6 @@ class Frame:
     def variance(self, rows: MicroClusters) -> Singles:
         total = rows.scatter @ self.scale**-2.0 / rows.weight
         return np.asarray(np.minimum(total, FAR**2), dtype=np.float32)
-
-
-def read_only(array: Floats) -> Floats:
-    """A contiguous view that gives a kernel one signature, whatever the caller holds."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view
 
 
 @step

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 from ..arrays import Ints, Singles
 from ..compiled import step
-from .lanes import LANES, add, add_squared_gap, key_value, least_key, load, splat, store, within_limits
+from .lanes import LANES, add, add_squared_gap, key_value, least_key, load, multiply, splat, store, within_limits
 
 NOTHING = 0x7F800000 << 32  # a find at an infinite distance
+_SLACK = 1.0001  # for rounding
 PROBES = 4  # further groups that an approximate search may look in
 
 
@@ -62,7 +63,7 @@ def move(index: Index, entry: int, coordinates: Singles, squared_horizon: float)
         squared += (coordinates[axis] - index.pivots[group >> 4, 1 + axis, group & LANES - 1]) ** 2
     index.extent[group] = max(index.extent[group], math.sqrt(squared))
     horizon = (math.sqrt(squared) + math.sqrt(squared_horizon)) ** 2 + _pivot_bias(index, group)
-    index.horizon[group] = max(index.horizon[group], 1.0001 * horizon)
+    index.horizon[group] = max(index.horizon[group], _SLACK * horizon)
 
 
 @step
@@ -89,35 +90,34 @@ def block_distances(blocks: Singles, block: int, query: Singles) -> Any:
 @step
 def nearest_group(index: Index, query: Singles, to_pivots: Singles) -> int:
     """The nearest pivot that has the query within its horizon. Leaves each one's distance in `to_pivots`."""
+    for block in range(len(index.pivots)):
+        store(to_pivots, block * LANES, block_distances(index.pivots, block, query))
+    return nearest_in_sight(index, to_pivots)
+
+
+@step
+def nearest_in_sight(index: Index, to_pivots: Singles) -> int:
+    """Strike the groups whose horizon a query is past, and give the nearest of the rest."""
     best = NOTHING
     for block in range(len(index.pivots)):
-        distances = within_limits(
-            block_distances(index.pivots, block, query), load(index.horizon, block * LANES)
-        )
+        distances = within_limits(load(to_pivots, block * LANES), load(index.horizon, block * LANES))
         store(to_pivots, block * LANES, distances)
         best = min(best, least_key(distances) << 32 | block)
     return _lane(best)
 
 
 @step
-def next_group(index: Index, searched: int, to_pivots: Singles, squared_limit: float) -> int:
-    """Strike `searched` from `to_pivots`, and give the nearest group left that may hold an entry in the
-    limit.
+def next_group(index: Index, to_pivots: Singles, squared_limit: float) -> int:
+    """The nearest group that may hold an entry within the limit, by the triangle inequality, or -1.
 
-    Gives -1 if there is none.
+    The caller strikes the groups that it has searched, by making their distances infinite.
     """
-    to_pivots[searched], limit = math.inf, math.sqrt(squared_limit)
-    group, distance = -1, math.inf
-    for other in range(len(to_pivots)):
-        if to_pivots[other] < distance and may_hold(index, other, to_pivots, limit):
-            group, distance = other, to_pivots[other]
-    return group
-
-
-@step
-def may_hold(index: Index, group: int, to_pivots: Singles, limit: float) -> bool:
-    """Whether the group can have an entry within `limit`, by the triangle inequality."""
-    return bool(to_pivots[group] <= 1.0001 * ((limit + index.extent[group]) ** 2 + _pivot_bias(index, group)))
+    best, reach, width = NOTHING, splat(-math.sqrt(squared_limit)), index.pivots.shape[1]
+    for block in range(len(index.pivots)):
+        bias, extent = load(index.pivots, block * width * LANES), load(index.extent, block * LANES)
+        furthest = multiply(add_squared_gap(bias, extent, reach), splat(_SLACK))
+        best = min(best, least_key(within_limits(load(to_pivots, block * LANES), furthest)) << 32 | block)
+    return _lane(best) if best < NOTHING else -1
 
 
 @step

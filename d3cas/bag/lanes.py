@@ -101,6 +101,34 @@ def within_limits(builder: Any, lanes: Any, limits: Any) -> Any:
     )
 
 
+@_operation(_LANES, _LANES, _LANES)
+def multiply(builder: Any, left: Any, right: Any) -> Any:
+    return builder.fmul(left, right)
+
+
+@_operation(_LANES, _LANES, _LANES, _LANES)
+def count_less(builder: Any, counts: Any, left: Any, right: Any) -> Any:
+    """counts + (left < right)"""
+    return builder.fadd(counts, builder.uitofp(builder.fcmp_ordered("<", left, right), _FLOATS))
+
+
+@_operation(types.int64, _LANES, _LANES)
+def bits_within(builder: Any, lanes: Any, limits: Any) -> Any:
+    """A bit for each value that is not past its limit."""
+    bits = builder.bitcast(builder.fcmp_ordered("<=", lanes, limits), ir.IntType(LANES))
+    return builder.zext(bits, ir.IntType(64))
+
+
+@_operation(types.int64, types.int64)
+def bit_count(builder: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)
+
+
+@_operation(types.int64, types.int64)
+def lowest_bit(builder: Any, bits: Any) -> Any:
+    return builder.cttz(bits, ir.IntType(1)(0))
+
+
 @_operation(types.int32, _LANES)
 def least_key(builder: Any, lanes: Any) -> Any:
     """The bits of the least value, with its lane in the lowest four. Values must not be negative.

@@ -10,8 +10,8 @@ from ..micro_clusters import MicroClusters
 from .build import build_index
 from .frame import FAR, Frame
 from .index import PROBES
-from .queries import nearest_several
-from .rows import merged
+from .neighbours import nearest_several
+from .rows import Rows, merge_in_place
 from .slots import HORIZON
 
 NEIGHBOURS = 6
@@ -26,14 +26,14 @@ def merge_closest(
     target: int,
     full_weight: float,
     squared_limit: float | None,
-) -> tuple[MicroClusters, Floats, float]:
+) -> tuple[MicroClusters, Floats, Ints, float]:
     """Merge towards `target` rows. With a limit it may fall short; without, it gets at least half way.
 
-    Overwrites `rows`. Returns the rows, each one's reach, and the largest mean squared distance that was
-    merged.
+    Overwrites `rows`. Returns the rows, each one's reach, the row that each given one is now in, and the
+    largest mean squared distance that was merged.
     """
     enough, leniency, largest = (target + len(rows)) // 2, 1.0, 0.0
-    reach, pool = reach.copy(), np.arange(len(rows))
+    reach, pool, now_in = reach.copy(), np.arange(len(rows)), np.arange(len(rows))
     while True:
         part = rows[pool] if len(pool) < len(rows) else rows
         coordinates, variance = frame.coordinates(part.mean), frame.variance(part)
@@ -53,10 +53,11 @@ def merge_closest(
         home, largest = np.arange(len(rows)), max(largest, widest)
         home[pool] = pool[homes]
         np.maximum.at(reach, home, reach.copy())
-        survivors = np.flatnonzero(home == np.arange(len(rows)))
-        rows, reach = merged(rows, home), reach[survivors]
+        survivors = home == np.arange(len(rows))
+        rows = rows[: merge_in_place(Rows(*rows.columns), home)]
+        reach, now_in = reach[survivors], (np.cumsum(survivors) - 1)[home[now_in]]
         if squared_limit is not None or len(rows) <= enough:
-            return rows, reach, largest
+            return rows, reach, now_in, largest
         # Let the snubbed look among themselves. Only if that cannot help, relax the rules for all.
         before, pool = len(pool), np.flatnonzero(snubbed[survivors])
         if not NEIGHBOURS <= len(pool) < 0.9 * before:

@@ -5,93 +5,68 @@ import math
 import numpy as np
 
 from ..arrays import Ints, Singles
-from ..compiled import kernel, step
-from .index import (
-    NOTHING,
-    Index,
-    block_distances,
-    found_distance,
-    found_entry,
-    may_hold,
-    nearest_group,
-    next_group,
-    search_group,
-)
-from .lanes import LANES, key_value, least_key, store
+from ..compiled import hot_kernel, kernel, step
+from .index import NOTHING, Index, block_distances, found_distance, found_entry, nearest_group, next_group
+from .lanes import LANES, bits_within, lowest_bit, splat
+from .quads import QUAD, Routes, route, search_group_for_four
 
-EVERY_GROUP = 1 << 30
+QUERIES_AT_ONCE = 4_096
+_ROUNDING = 1.0001  # a find's distance is rounded down
 
 
 @kernel
 def nearest(index: Index, queries: Singles) -> tuple[Ints, Singles]:
     """For each query, the nearest entry and its distance."""
     entries, distances = np.empty(len(queries), np.int64), np.empty(len(queries), np.float32)
-    to_pivots = np.empty(len(index.head), np.float32)
-    for row in range(len(queries)):
-        query = queries[row]
-        group = nearest_group(index, query, to_pivots)
-        find = search_group(index, group, query, NOTHING)
-        limit = math.sqrt(found_distance(find))
-        for other in range(len(index.head)):
-            if other != group and may_hold(index, other, to_pivots, limit):
-                find = search_group(index, other, query, find)
-                limit = math.sqrt(found_distance(find))
-        entries[row], distances[row] = found_entry(index, find), found_distance(find)
+    for start in range(0, len(queries), QUERIES_AT_ONCE):
+        part = queries[start : start + QUERIES_AT_ONCE]
+        _nearest(index, part, route(index, part), np.empty(QUAD, np.int64), entries[start:], distances[start:])
     return entries, distances
 
 
-@kernel
-def nearest_several(index: Index, queries: Singles, count: int, probes: int) -> tuple[Ints, Singles]:
-    """For each query, the `count` nearest entries and their distances, nearest first.
-
-    Once it has that many, it looks in no more than `probes` groups in all; give `EVERY_GROUP` for an exact
-    answer.
-    """
-    entries = np.zeros((len(queries), count), np.int64)
-    distances = np.full((len(queries), count), np.inf, np.float32)
-    to_pivots, lanes = np.empty(len(index.head), np.float32), np.empty(LANES, np.float32)
-    for row in range(len(queries)):
-        group, probed = nearest_group(index, queries[row], to_pivots), 0
-        while group >= 0 and (probed < probes or distances[row, -1] == np.inf):
-            _rank_group(index, group, queries[row], lanes, entries[row], distances[row])
-            group, probed = next_group(index, group, to_pivots, distances[row, -1]), probed + 1
-    return entries, distances
+@hot_kernel
+def _nearest(
+    index: Index, queries: Singles, routes: Routes, finds: Ints, entries: Ints, distances: Singles
+) -> None:
+    for four in range(len(routes.quads)):
+        quad, group = routes.quads[four], routes.groups[four]
+        for member in range(QUAD):
+            finds[member] = NOTHING
+        for member in range(QUAD):
+            to_pivots = routes.to_pivots[quad[member]]
+            if member:
+                group = next_group(index, to_pivots, found_distance(finds[member]))
+            while group >= 0:
+                search_group_for_four(index, group, queries, quad, finds, _furthest(finds, member))
+                for other in quad:
+                    routes.to_pivots[other, group] = math.inf
+                group = next_group(index, to_pivots, found_distance(finds[member]))
+            if member == 0 or quad[member] != quad[member - 1]:
+                entries[quad[member]] = found_entry(index, finds[member])
+                distances[quad[member]] = found_distance(finds[member])
 
 
 @step
-def _rank_group(
-    index: Index, group: int, query: Singles, lanes: Singles, entries: Ints, distances: Singles
-) -> None:
-    """Insert the group's entries into a sorted list of the nearest so far."""
-    last = len(entries) - 1
-    block = index.head[group]
-    while block >= 0:
-        vector = block_distances(index.blocks, block, query)
-        if key_value(least_key(vector)) < distances[last]:
-            store(lanes, 0, vector)
-            for lane in range(LANES):
-                if lanes[lane] < distances[last]:
-                    rank = last
-                    while rank > 0 and distances[rank - 1] > lanes[lane]:
-                        distances[rank], entries[rank] = distances[rank - 1], entries[rank - 1]
-                        rank -= 1
-                    distances[rank], entries[rank] = lanes[lane], index.entry_at[block * LANES + lane]
-        block = index.next_block[block]
+def _furthest(finds: Ints, first: int) -> float:
+    """The furthest of the finds from `first` on. Those before it are settled."""
+    worst = finds[first]
+    for member in range(first, QUAD):
+        worst = max(worst, finds[member])
+    return _ROUNDING * found_distance(worst)
 
 
 @kernel
 def within(index: Index, query: Singles, limit: float, found: Ints) -> int:
     """Write the entries no further than `limit` (not squared) to `found`, and return how many."""
-    to_pivots, lanes = np.empty(len(index.head), np.float32), np.empty(LANES, np.float32)
-    nearest_group(index, query, to_pivots)
-    count = 0
-    for group in range(len(index.head)):
-        block = index.head[group] if may_hold(index, group, to_pivots, limit) else -1
+    to_pivots, count = np.empty(len(index.head), np.float32), 0
+    group = nearest_group(index, query, to_pivots)
+    while group >= 0:
+        block, to_pivots[group] = index.head[group], math.inf
         while block >= 0:
-            store(lanes, 0, block_distances(index.blocks, block, query))
-            for lane in range(LANES):
-                if lanes[lane] <= limit * limit:
-                    found[count] = index.entry_at[block * LANES + lane]
-                    count += 1
+            lanes = bits_within(block_distances(index.blocks, block, query), splat(limit * limit))
+            while lanes:
+                found[count] = index.entry_at[block * LANES + lowest_bit(lanes)]
+                count, lanes = count + 1, lanes & lanes - 1
             block = index.next_block[block]
+        group = next_group(index, to_pivots, limit * limit)
     return count

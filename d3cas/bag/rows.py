@@ -7,7 +7,6 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..compiled import kernel, step
-from ..micro_clusters import MicroClusters
 
 
 class Rows(NamedTuple):
@@ -20,13 +19,18 @@ class Rows(NamedTuple):
     last_seen: Floats
 
 
-def merged(rows: MicroClusters, home: Ints) -> MicroClusters:
-    """Add each row to its home, an earlier row, and close the gaps. Overwrites `rows`."""
-    return rows[: _merge(Rows(*rows.columns), home)]
+@kernel
+def pool(rows: Rows, group: Ints, pools: Rows) -> None:
+    """Add each row to its group's row of `pools`, which start with no weight."""
+    for row in range(len(group)):
+        if pools.weight[group[row]] == 0:
+            clear(pools, group[row], rows, row)
+        add_row(pools, group[row], rows, row)
 
 
 @kernel
-def _merge(rows: Rows, home: Ints) -> int:
+def merge_in_place(rows: Rows, home: Ints) -> int:
+    """Add each row to its home, an earlier row, and close the gaps. Returns how many are left."""
     slot_of, count = np.empty(len(home), np.int64), 0
     for row in range(len(home)):
         if home[row] != row:
@@ -59,22 +63,18 @@ def clear(bag: Rows, slot: int, rows: Rows, row: int) -> None:
 
 @step
 def add_row(bag: Rows, slot: int, rows: Rows, row: int) -> float:
-    if len(rows.scatter):
-        for axis in range(bag.mean.shape[1]):
-            bag.scatter[slot, axis] += rows.scatter[row, axis]
-    return add_point(bag, slot, rows, row, bag.mean.shape[1])
-
-
-@step
-def add_point(bag: Rows, slot: int, rows: Rows, row: int, width: int) -> float:
     """The update of Chan, Golub and LeVeque, which stays precise far from zero. Returns the new weight."""
+    mean, scatter, other = bag.mean[slot], bag.scatter[slot], rows.mean[row]
+    if len(rows.scatter):
+        for axis in range(len(mean)):
+            scatter[axis] += rows.scatter[row, axis]
     before, weight = bag.weight[slot], rows.weight[min(row, len(rows.weight) - 1)]
     bag.weight[slot] = before + weight
     share = weight / (before + weight)
-    for axis in range(width):
-        gap = rows.mean[row, axis] - bag.mean[slot, axis]
-        bag.mean[slot, axis] += share * gap
-        bag.scatter[slot, axis] += before * share * gap * gap
+    for axis in range(len(mean)):
+        gap = other[axis] - mean[axis]
+        mean[axis] += share * gap
+        scatter[axis] += before * share * gap * gap
     stamp = min(row, len(rows.first_seen) - 1)
     bag.first_seen[slot] = min(bag.first_seen[slot], rows.first_seen[stamp])
     bag.last_seen[slot] = max(bag.last_seen[slot], rows.last_seen[stamp])

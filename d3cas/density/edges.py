@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..bag.queries import EVERY_GROUP, nearest_several
+from ..bag.neighbours import EVERY_GROUP, nearest_several
+from ..compiled import kernel
 from .hierarchy import Group
 from .landscape import Landscape
 from .levels import level_at
@@ -75,23 +76,30 @@ def _cluster_bulk(land: Landscape, group: Group, min_weight: float) -> Bulk:
 
 
 def _bulk(land: Landscape, rows: Ints, min_weight: float) -> Bulk:
+    weight = land.weight[rows]
+    return Bulk(*_grow(np.log(land.level[rows]), weight.cumsum(), (weight * land.growth[rows]).cumsum(), float(min_weight)))
+
+
+@kernel
+def _grow(logs: Floats, taken: Floats, growths: Floats, min_weight: float) -> tuple[int, float, float, float]:
     """Grow from the densest rows until all within a fence for outliers are in, as in Tukey's box plot.
 
-    Noise may outweigh the cluster in its group, so the quartiles of the whole group would not do.
+    Noise may outweigh the cluster in its group, so the quartiles of the whole group would not do. `taken` and
+    `growths` are running sums of weight, and of growth times weight.
     """
-    logs, taken = np.log(land.level[rows]), np.cumsum(land.weight[rows])
-    count = min(int(np.searchsorted(taken, min_weight)) + 1, len(rows))
+    count = min(int(np.searchsorted(taken, min_weight)) + 1, len(logs))
     while True:
-        low, middle, high = logs[np.searchsorted(taken, taken[count - 1] * np.array([0.25, 0.5, 0.75]))]
-        growth = land.growth_of(rows[:count])
+        weight = taken[count - 1]
+        low, high = logs[np.searchsorted(taken, 0.25 * weight)], logs[np.searchsorted(taken, 0.75 * weight)]
+        middle, growth = logs[np.searchsorted(taken, 0.5 * weight)], growths[count - 1] / weight
         # An evenly filled shape has a sharp edge; a cluster whose density varies has a long tail.
         fence = middle + max(
             4 * min(high - low, 2) ** 1.3 * max(growth, 1) ** 0.5, high - middle, 0.8 * growth, 0.5
         )
-        grown = int(np.searchsorted(logs, fence, side="right"))
-        if grown <= count:
-            return Bulk(count, middle, fence, max(growth, 1.0))
-        count = grown
+        if count == len(logs) or logs[count] > fence:
+            return count, middle, fence, max(growth, 1.0)
+        while count < len(logs) and logs[count] <= fence:
+            count += 1
 
 
 def _background(below: Floats, counts: Floats) -> float:

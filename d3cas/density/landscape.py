@@ -11,7 +11,7 @@ from ..arrays import Floats, Ints, Singles
 from ..bag.build import build_index
 from ..bag.frame import Frame
 from ..bag.index import Index
-from ..bag.queries import EVERY_GROUP, nearest_several
+from ..bag.neighbours import EVERY_GROUP, nearest_several
 from ..micro_clusters import MicroClusters
 from .levels import level_at
 from .repeats import independent_points, tamed

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..compiled import hot_kernel, kernel
 from .landscape import Landscape
 from .valleys import BEST_SHARE, Cloud, valley_evidence
 
@@ -34,38 +35,61 @@ class Saddle(NamedTuple):
     level: float
 
 
+class _Evidence(NamedTuple):
+    """What the judge knows about each row, and about each cluster of the last pass."""
+
+    weight: Floats
+    log_level: Floats
+    growth: Floats
+    former: Ints  # the row's cluster in the last pass, counted from 1; 0 for none
+    former_weight: Floats
+    min_weight: float
+    smoothing: float
+
+
+class _Side(NamedTuple):
+    weight: float
+    is_heavy_enough: bool
+    was_cluster: bool  # whether it holds most of a cluster of the last pass
+    mostly: int  # the cluster of the last pass that most of it was in; 0 for none
+
+
 class Judge:
     """`before` is each row's cluster id in the last pass, or -1; None if there was no such pass."""
 
     def __init__(self, land: Landscape, min_weight: float, before: Ints | None) -> None:
-        self._land, self._min_weight, self._has_past = land, min_weight, before is not None
+        self._land, self._has_past = land, before is not None
         self._cloud = Cloud(land.coordinates, land.variances, land.weight / land.observation)
         known = np.full(len(land.weight), -1) if before is None else before
-        self._former = np.unique(known, return_inverse=True)[1]
-        self._former_weight = np.bincount(self._former, land.weight * (known >= 0))
-        self._known_weight = land.weight * (known >= 0)
-
-    def is_heavy_enough(self, rows: Ints) -> bool:
-        weight = self._land.weight[rows].sum()
-        return bool(weight >= self._min_weight) or (
-            weight >= WEIGHT_TO_STAY * self._min_weight and self.was_cluster(rows)
+        former = np.searchsorted(np.unique(known[known >= 0]), known, side="right")
+        self._evidence = _Evidence(
+            land.weight,
+            np.log(land.level),
+            land.growth,
+            former,
+            np.bincount(former, land.weight).astype(np.float64),
+            float(min_weight),
+            float(land.smoothing),
         )
 
+    def is_heavy_enough(self, rows: Ints) -> bool:
+        return _side(self._evidence, rows).is_heavy_enough
+
     def was_cluster(self, rows: Ints) -> bool:
-        """Whether the rows hold most of a cluster of the last pass."""
-        return bool((self._held(rows) > 0.6 * self._former_weight).any())
+        return _side(self._evidence, rows).was_cluster
 
     def are_apart(self, left: Ints, right: Ints, saddle: Saddle) -> bool:
         """`left` and `right` list their rows densest first."""
-        sides = sorted((left, right), key=len)
-        if not all(map(self.is_heavy_enough, sides)):
+        evidence, log_saddle = self._evidence, math.log(saddle.level)
+        one, other = _side(evidence, left), _side(evidence, right)
+        if not (one.is_heavy_enough and other.is_heavy_enough):
             return False
-        were_apart = self._has_past and len({self._mostly(rows) for rows in sides} - {None}) == 2
+        were_apart = len({one.mostly, other.mostly} - {0}) == 2
         doubt = TO_STAY_APART if were_apart else TO_COME_APART if self._has_past else 0.0
-        if all(self._peak(rows, saddle.level) > CLEAR_PEAK + doubt / 2 for rows in sides):
+        if all(_peak(evidence, rows, log_saddle) > CLEAR_PEAK + doubt / 2 for rows in (left, right)):
             return True
-        lighter = min(self._cloud.counts[rows].sum() for rows in sides)
-        height = min(self._height(rows, saddle.level) for rows in sides)
+        lighter = min(one.weight, other.weight) / self._land.observation
+        height = min(_height(evidence, left, log_saddle), _height(evidence, right, log_saddle))
         # Levels over few points are noisy, and so are heights.
         height *= self._land.fewest / 10
         wanted = NEEDED + doubt - FOR_HEIGHT * height - FOR_SIZE * math.log(lighter / 100)
@@ -74,34 +98,50 @@ class Judge:
         middle = (self._land.coordinates[saddle.left] + self._land.coordinates[saddle.right]) / 2
         return valley_evidence(self._cloud, left, right, middle, were_apart) > wanted
 
-    def _mostly(self, rows: Ints) -> int | None:
-        """The cluster of the last pass that most of these rows' weight was in, if any."""
-        held = self._held(rows)
-        return (
-            int(held.argmax())
-            if held.max() > self._land.weight[rows].sum() / 2 or self.was_cluster(rows)
-            else None
-        )
 
-    def _held(self, rows: Ints) -> Floats:
-        return np.bincount(self._former[rows], self._known_weight[rows], len(self._former_weight)).astype(
-            float
-        )
+def _side(evidence: _Evidence, rows: Ints) -> _Side:
+    weight, was_cluster, mostly = _weigh(evidence, rows)
+    needed = evidence.min_weight * (WEIGHT_TO_STAY if was_cluster else 1)
+    return _Side(weight, weight >= needed, was_cluster, mostly)
 
-    def _height(self, rows: Ints, saddle_level: float) -> float:
-        """How far, in log density, the group's median row stands above the saddle."""
-        land = self._land
-        rows = rows[: max(1, np.searchsorted(land.level[rows], 20 * saddle_level))]
-        taken = np.cumsum(land.weight[rows])
-        middle = rows[np.searchsorted(taken, taken[-1] / 2)]
-        return math.log(saddle_level / land.level[middle]) / land.growth_of(rows)
 
-    def _peak(self, rows: Ints, saddle_level: float) -> float:
-        """How far, in log density and beyond chance, the group's densest part stands above the saddle."""
-        land, weight = self._land, self._land.weight[rows]
-        taken: Floats = np.cumsum(weight)
-        height = np.cumsum(weight * np.log(saddle_level / land.level[rows])) / np.cumsum(
-            weight * land.growth[rows]
-        )
-        beyond_chance = height - 1.5 * np.sqrt(land.smoothing / taken)
-        return float(beyond_chance[taken >= min(self._min_weight, taken[-1])].max())
+@kernel
+def _weigh(evidence: _Evidence, rows: Ints) -> tuple[float, bool, int]:
+    held, weight = np.zeros(len(evidence.former_weight)), 0.0
+    for row in rows:
+        held[evidence.former[row]] += evidence.weight[row]
+        weight += evidence.weight[row]
+    was_cluster, most, held[0] = False, 0, 0
+    for former in range(1, len(held)):
+        was_cluster |= held[former] > 0.6 * evidence.former_weight[former]
+        most = former if held[former] > held[most] else most
+    return weight, was_cluster, most if was_cluster or held[most] > weight / 2 else 0
+
+
+@hot_kernel
+def _height(evidence: _Evidence, rows: Ints, log_saddle: float) -> float:
+    """How far, in log density, the group's median row stands above the saddle."""
+    total = growth = 0.0
+    for row in rows:
+        if total > 0 and evidence.log_level[row] >= log_saddle + math.log(20):
+            break
+        total, growth = total + evidence.weight[row], growth + evidence.weight[row] * evidence.growth[row]
+    taken, middle = 0.0, rows[0]
+    for middle in rows:
+        taken += evidence.weight[middle]
+        if taken >= total / 2:
+            break
+    return float((log_saddle - evidence.log_level[middle]) / (growth / total))
+
+
+@hot_kernel
+def _peak(evidence: _Evidence, rows: Ints, log_saddle: float) -> float:
+    """How far, in log density and beyond chance, the group's densest part stands above the saddle."""
+    peak, taken, height, growth = -math.inf, 0.0, 0.0, 0.0
+    for row in rows:
+        weight = evidence.weight[row]
+        taken, growth = taken + weight, growth + weight * evidence.growth[row]
+        height += weight * (log_saddle - evidence.log_level[row])
+        if taken >= evidence.min_weight or row == rows[-1]:
+            peak = max(peak, height / growth - 1.5 * math.sqrt(evidence.smoothing / taken))
+    return peak

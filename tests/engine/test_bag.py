@@ -7,7 +7,8 @@ from scipy.spatial.distance import cdist
 from benchmarks.generated import blobs
 from d3cas.bag.bag import Bag
 from d3cas.bag.build import build_index
-from d3cas.bag.queries import EVERY_GROUP, nearest, nearest_several, within
+from d3cas.bag.neighbours import EVERY_GROUP, nearest_several
+from d3cas.bag.queries import nearest, within
 from d3cas.parameters import Parameters
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)
