@@ -14,6 +14,8 @@ from .parameters import Parameters
 from .summary import Guide, Summary
 
 _CHUNK_VALUES = 1 << 20  # bounds the memory that converting a batch takes
+_OPEN_BAGS = 3  # partitions stand at different times, so batches go back and forth between spans
+_FEW = 16  # points of one span that are not worth a call of the kernels
 
 
 class Summariser:
@@ -31,6 +33,7 @@ class Summariser:
         self._width = self._metric.width(dimensions)
         self._budget = parameters.budget(dimensions)
         self._chunk = max(2 * self._budget, min(1 << 16, _CHUNK_VALUES // self._width))
+        self._idle: list[Bag] = []  # drained bags, which start faster than new ones
         self._reset()
 
     def follow(self, guide: Guide) -> None:
@@ -39,7 +42,7 @@ class Summariser:
     @property
     def rows(self) -> int:
         """At most how many rows a flush would give now."""
-        return sum(map(len, self._finished)) + len(self._bag or ()) + self._buffered
+        return sum(map(len, self._finished)) + sum(map(len, self._bags.values())) + self._buffered
 
     def add(self, points: Points, times: Floats | float, weights: Floats | None = None) -> None:
         """Take (n, dimensions) points that are free of `row_faults`. Weights must not be negative."""
@@ -61,7 +64,9 @@ class Summariser:
     def flush(self) -> Summary:
         """All that was added since the last flush."""
         self._drain()
-        self._close_bag()
+        while self._bags:
+            self._close_oldest_bag()
+        del self._idle[:-1]
         nothing = MicroClusters.zeros(self._parameters.metric, self._width)
         summary = Summary(
             self._points, *(MicroClusters.join(rows or [nothing]) for rows in (self._finished, self._evicted))
@@ -74,14 +79,13 @@ class Summariser:
         self._buffer: list[tuple[Floats, Floats, Floats]] = []
         self._finished: list[MicroClusters] = []
         self._evicted: list[MicroClusters] = []
-        self._bag: Bag | None = None
-        self._bag_span = (math.inf, -math.inf)
+        self._bags: dict[tuple[float, float], Bag] = {}  # by the start and end of their span
 
     def _take(self, positions: Floats, times: Floats, weights: Floats) -> None:
-        if self._bag is not None and self._fits_bag(times):
-            self._bag.add_points(positions, times, weights)
+        count, span = len(positions), self._span_of(times)
+        if span is not None and (span in self._bags or count >= self._budget):
+            self._bag_for(span).add_points(positions, times, weights)
             return
-        count = len(positions)
         self._buffer.append((positions.copy(), np.full(count, times), np.full(count, weights)))
         self._buffered += count
         if self._buffered >= (self._budget if self.guide.half_life is None else self._chunk):
@@ -95,12 +99,14 @@ class Summariser:
         spans = np.floor(times / self.guide.span)
         order = np.argsort(spans, kind="stable")
         _, starts, sizes = np.unique(spans[order], return_index=True, return_counts=True)
-        crowded = sizes >= self._budget
-        for start, size in zip(starts[crowded], sizes[crowded], strict=True):
+        loose = np.ones(len(order), dtype=bool)
+        for start, size in zip(starts[sizes >= _FEW], sizes[sizes >= _FEW], strict=True):
             rows = order[start : start + size]
-            self._bag_for(times[rows]).add_points(positions[rows], times[rows], weights[rows])
-        rows = order[np.repeat(~crowded, sizes)]
-        if len(rows):
+            span = self._span_of(times[rows[:1]])
+            if span is not None and (span in self._bags or size >= self._budget):
+                self._bag_for(span).add_points(positions[rows], times[rows], weights[rows])
+                loose[start : start + size] = False
+        if len(rows := order[loose]):
             positions, times = positions[rows], times[rows]
             self._finished.append(
                 MicroClusters(
@@ -108,26 +114,29 @@ class Summariser:
                 )
             )
 
-    def _fits_bag(self, times: Floats) -> bool:
-        start, end = self._bag_span
-        return start == -math.inf or bool(start <= times.min() and times.max() < end)
+    def _span_of(self, times: Floats) -> tuple[float, float] | None:
+        """The span that holds all these times, if there is one."""
+        length = self.guide.span
+        if length == math.inf:
+            return -math.inf, math.inf
+        first, last = np.floor(times.min() / length), np.floor(times.max() / length)
+        return (first * length, (first + 1) * length) if first == last else None
 
-    def _bag_for(self, times: Floats) -> Bag:
-        if self._bag is None or not self._fits_bag(times):
-            self._close_bag()
-            self._bag = Bag(self._parameters, self._dimensions)
-            if self.guide.scale is not None:
-                self._bag.given_scale = np.array(self.guide.scale)
-            span = self.guide.span
-            start = -math.inf if span == math.inf else math.floor(times[0] / span) * span
-            self._bag_span = (start, start + span)
-        return self._bag
+    def _bag_for(self, span: tuple[float, float]) -> Bag:
+        if span not in self._bags:
+            if len(self._bags) == _OPEN_BAGS:
+                self._close_oldest_bag()
+            bag = self._idle.pop() if self._idle else Bag(self._parameters, self._dimensions)
+            bag.follow_scale(None if self.guide.scale is None else np.array(self.guide.scale))
+            self._bags[span] = bag
+        return self._bags[span]
 
-    def _close_bag(self) -> None:
-        if self._bag is not None:
-            self._finished.append(self._bag.rows.copy())
-            self._evicted.append(self._bag.evicted)
-            self._bag = None
+    def _close_oldest_bag(self) -> None:
+        bag = self._bags.pop(next(iter(self._bags)))
+        rows, evicted = bag.drain()
+        self._finished.append(rows)
+        self._evicted.append(evicted)
+        self._idle.append(bag)
 
 
 def _part(column: Floats, rows: slice) -> Floats:

@@ -70,7 +70,7 @@ def _settle(
             if slot < 0:
                 slot, count = count, count + 1
                 insert(index, slot, group)
-                open_slot(slots, slot, rows, row, distance)
+                open_slot(slots, slot, distance)
             _take(slots, index, grid, rules, rows, row, slot)
     return count, waiting
 

@@ -20,7 +20,7 @@ from ..scale import column_scale
 from .absorb import absorb_searched
 from .build import build_index
 from .frame import Frame
-from .grid import Grid, absorb_remembered, close_tallies, fitting_grid, no_grid, open_tallies
+from .grid import MAX_WIDTH, Grid, absorb_remembered, close_tallies, fitting_grid, no_grid, open_tallies, renumber
 from .merge import merge_closest
 from .rows import Rows
 from .slots import HORIZON, MOVE_AFTER, Rules, Slots, apply_rules
@@ -30,6 +30,7 @@ FULL_SHARES = 3.0  # a micro-cluster is full at this many times an even share of
 REVIEW_AFTER = 0.25  # new weight, as a share of the bag's, after which the rules are renewed
 REFIT_AFTER = 2  # the frame is fitted again once the bag has taken this many times as many rows
 RADIUS_SLACK = 1.3  # the squared radius, over the largest squared distance merged
+_GRID_AGEING = 0.8  # so that a grid is made anew after some drains
 CHUNK_VALUES = 1 << 17
 EPS_RADII = (1 / 16, 1 / 2)  # the radius as a share of eps: at first, and at most
 
@@ -55,7 +56,7 @@ class Bag:
         width = metric.width(dimensions)
         self.budget = parameters.budget(dimensions)
         self._chunk = min(16_384, max(1_024, CHUNK_VALUES // width))
-        self.given_scale: Floats | None = None  # set this to follow another bag's scale
+        self._given_scale: Floats | None = None
         self._one_unit = parameters.scale == "none" or parameters.metric != "euclidean"
         # A length that the user gave is in the data's own units, and becomes the unit of the index.
         length = parameters.eps or parameters.radius
@@ -75,6 +76,7 @@ class Bag:
         self._table = MicroClusters.zeros(parameters.metric, width, max(self.budget, len(state.reach)))
         self._reach = np.zeros(len(self._table))
         self._taken = self._taken_at_fit = 0
+        self._expected = 0.0  # the weight at the last drain, which the rules are made for until it is passed
         self._grid = self._no_grid = no_grid(width)
         self._tallying = False  # whether the grid's tallies are open, and may hold points that `_table` lacks
         self._hold(state.micro_clusters, state.reach)
@@ -99,6 +101,14 @@ class Bag:
     def state(self) -> BagState:
         reach = self._reach[: self._count].copy()
         return BagState(self.rows.copy(), reach, self.frame.scale, self._squared_radius, self.evicted)
+
+    def follow_scale(self, scale: Floats | None) -> None:
+        """Use another bag's scale, or with None find its own. An empty bag starts afresh if it differs."""
+        self._given_scale = scale
+        if scale is not None and self._adaptive and self._count:
+            change = scale / self.frame.scale
+            if change.max() > 1.01 * change.min():
+                self.refit()
 
     def add_points(self, positions: Floats, times: Floats, weights: Floats) -> None:
         """`times` and `weights` have one value for each position, or one for all. Weights are positive."""
@@ -125,6 +135,20 @@ class Bag:
         else:
             self._keep(kept)
             self.refit()
+
+    def drain(self) -> tuple[MicroClusters, MicroClusters]:
+        """Hand over the rows and what was evicted. Their places stay, empty, for the next points to fill.
+
+        A stream seldom changes much between two flushes, so this spares the search for those places.
+        """
+        self._expected = 0.0
+        self._review(reindex=True)
+        rows, evicted = self.rows.copy(), self.evicted
+        self._expected, self.evicted = float(rows.weight.sum()), evicted[:0]
+        self._until_review = self._expected
+        self._table.weight[:] = 0
+        self._grid = self._grid._replace(weight=_GRID_AGEING * self._grid.weight)
+        return rows, evicted
 
     def refit(self) -> None:
         """Fit the frame to what the bag holds now."""
@@ -158,7 +182,7 @@ class Bag:
                 self._review(reindex=True, make_room=self._count >= self.budget)
 
     def _open_grid(self) -> Grid:
-        if not self._tallying:
+        if not self._tallying and self.frame.origin.size <= MAX_WIDTH:
             self._grid = fitting_grid(self._grid, self.rows, self.frame, len(self._table))
             open_tallies(self._slots, self._grid, self._rules, min(self._count, len(self._grid.tallies)))
             self._tallying = True
@@ -167,25 +191,27 @@ class Bag:
     def _review(self, *, reindex: bool, make_room: bool = False) -> None:
         """Renew the rules for the bag's present weight, and the index if it has gone stale."""
         if reindex or (self._count > 1.2 * self._indexed and self.radius > 0):
+            if not (filled := self.rows.weight > 0).all():
+                self._keep(filled)
             self._fit_frame()
-            if make_room or self._count > self.budget:
+            if (make_room and self._count > (1 - ROOM) * self.budget) or self._count > self.budget:
                 self._make_room()
             self._build_index()
         elif self._count < self.budget / 2:
             self._squared_radius *= 0.8  # there is room for finer detail
-        total = float(self.rows.weight.sum())
+        total = max(float(self.rows.weight.sum()), self._expected)
         self._until_review = max(REVIEW_AFTER * total, 64 * total / max(self._count, 1))
         self._rules = Rules(
             # The frame of a nearly empty bag may be centred on a wild point, so it merges only copies.
             squared_radius=self.radius**2 if self._indexed >= 8 else 0.0,
-            full_weight=self._full_weight(),
+            full_weight=self._full_weight(total),
             local=self._adaptive,
             stop_count=min(self.budget, 6 * self._indexed + 16),
         )
         apply_rules(self._slots, self._index, self._count, self._rules)
 
-    def _full_weight(self) -> float:
-        return FULL_SHARES * float(self.rows.weight.sum()) / self.budget if self._adaptive else math.inf
+    def _full_weight(self, total: float) -> float:
+        return FULL_SHARES * total / self.budget if self._adaptive else math.inf
 
     def _fit_frame(self) -> None:
         if self._count == 0 or self._taken < REFIT_AFTER * self._taken_at_fit:
@@ -193,7 +219,7 @@ class Bag:
         self._taken_at_fit = self._taken if self._count > self.budget / 2 else 0
         rows, scale = self.rows, self.frame.scale
         if self._adaptive:
-            given = self.given_scale
+            given = self._given_scale
             scale = column_scale(rows, scale, one_unit=self._one_unit) if given is None else given
             shrink = float(np.median(self.frame.scale / scale)) ** 2
             self._squared_radius *= shrink
@@ -220,11 +246,12 @@ class Bag:
     def _make_room(self) -> None:
         target = int((1 - ROOM) * self.budget)
         limit = None if self._adaptive else self._radius_bounds[1] ** 2
+        full_weight = self._full_weight(float(self.rows.weight.sum()))
         rows, reach, now_in, largest = merge_closest(
-            self.rows, self._reach[: self._count], self.frame, target, self._full_weight(), limit
+            self.rows, self._reach[: self._count], self.frame, target, full_weight, limit
         )
         self._hold(rows, reach)
-        self._grid.table[:] = now_in.astype(np.uint32).take(self._grid.table, mode="clip")
+        renumber(self._grid, now_in)
         self._squared_radius = RADIUS_SLACK * largest
         if self._count > (target + self.budget) // 2 and self._adaptive:
             self._make_room()  # the budget has been lowered
@@ -243,9 +270,9 @@ class Bag:
         self.count_evicted(self.rows[~kept])
         self._keep(kept)
 
-    def _keep(self, kept: Mask | Ints) -> None:
+    def _keep(self, kept: Mask) -> None:
         self._hold(self.rows[kept], self._reach[: self._count][kept])
-        self._grid = self._no_grid
+        renumber(self._grid, np.where(kept, np.cumsum(kept) - 1, 0))
 
     def _hold(self, rows: MicroClusters, reach: Floats) -> None:
         self._count = len(rows)

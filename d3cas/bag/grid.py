@@ -22,7 +22,7 @@ from .slots import Rules, Slots, place_slot
 
 MAX_WIDTH = 3
 _WORTHWHILE = 6  # mean weight of a micro-cluster; with less, few cells are visited twice
-_CELLS_A_SLOT = 256
+_CELLS_A_SLOT = 128
 _PITCH = 0.9  # times the typical micro-cluster's radius
 _KEPT_WITHIN = 1.4  # a grid serves until its pitch is off by this factor
 _KEPT_UNTIL = 4.0  # or until the weight has grown by this one
@@ -50,7 +50,7 @@ def no_grid(width: int) -> Grid:
 def fitting_grid(grid: Grid, rows: MicroClusters, frame: Frame, slots: int) -> Grid:
     """`grid`, if it still suits these micro-clusters; else an empty one that does, or none."""
     weight = float(rows.weight.sum())
-    if rows.width > MAX_WIDTH or weight <= _WORTHWHILE * len(rows):
+    if weight <= _WORTHWHILE * len(rows):
         return grid
     variance = float(np.sort(frame.variance(rows.sample(65)))[32])
     if variance < 1e-20:
@@ -167,3 +167,10 @@ def open_tallies(slots: Slots, grid: Grid, rules: Rules, count: int) -> None:
 def close_tallies(slots: Slots, grid: Grid, count: int) -> None:
     for slot in range(count):
         close_tally(slots, grid, slot)
+
+
+@hot_kernel
+def renumber(grid: Grid, now_in: Ints) -> None:
+    """Follow the micro-clusters to their new slots."""
+    for cell in range(len(grid.table)):
+        grid.table[cell] = now_in[np.uint64(min(grid.table[cell], len(now_in) - 1))]

@@ -23,8 +23,6 @@ class Rows(NamedTuple):
 def pool(rows: Rows, group: Ints, pools: Rows) -> None:
     """Add each row to its group's row of `pools`, which start with no weight."""
     for row in range(len(group)):
-        if pools.weight[group[row]] == 0:
-            clear(pools, group[row], rows, row)
         add_row(pools, group[row], rows, row)
 
 
@@ -37,7 +35,7 @@ def merge_in_place(rows: Rows, home: Ints) -> int:
             add_row(rows, slot_of[home[row]], rows, row)
             continue
         if count != row:
-            clear(rows, count, rows, row)
+            rows.weight[count] = 0
             add_row(rows, count, rows, row)
         slot_of[row], count = count, count + 1
     return count
@@ -53,18 +51,13 @@ def is_copy(bag: Rows, slot: int, rows: Rows, row: int) -> bool:
 
 
 @step
-def clear(bag: Rows, slot: int, rows: Rows, row: int) -> None:
-    """Make a slot empty, at the place of the row that it is about to take."""
-    for axis in range(bag.mean.shape[1]):
-        bag.mean[slot, axis] = rows.mean[row, axis]
-        bag.scatter[slot, axis] = 0
-    bag.weight[slot], bag.first_seen[slot], bag.last_seen[slot] = 0, math.inf, -math.inf
-
-
-@step
 def add_row(bag: Rows, slot: int, rows: Rows, row: int) -> float:
     """The update of Chan, Golub and LeVeque, which stays precise far from zero. Returns the new weight."""
     mean, scatter, other = bag.mean[slot], bag.scatter[slot], rows.mean[row]
+    if bag.weight[slot] == 0:  # an empty slot's other columns mean nothing
+        for axis in range(len(mean)):
+            mean[axis], scatter[axis] = other[axis], 0
+        bag.first_seen[slot], bag.last_seen[slot] = math.inf, -math.inf
     if len(rows.scatter):
         for axis in range(len(mean)):
             scatter[axis] += rows.scatter[row, axis]

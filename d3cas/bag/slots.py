@@ -7,7 +7,7 @@ from ..arrays import Floats, Singles
 from ..compiled import hot_kernel, step
 from .frame import FAR, locate
 from .index import Index, move, set_bias
-from .rows import Rows, clear
+from .rows import Rows
 
 FULL_BIAS = 2.0  # a full micro-cluster counts its variance this many times, so that rows prefer its peers
 MOVE_AFTER = 1.5  # growth in weight after which a micro-cluster's place in the index is renewed
@@ -41,9 +41,8 @@ def apply_rules(slots: Slots, index: Index, count: int, rules: Rules) -> None:
 
 
 @step
-def open_slot(slots: Slots, slot: int, rows: Rows, row: int, reach: float) -> None:
-    clear(slots.rows, slot, rows, row)
-    slots.moves_at[slot], slots.reach[slot] = 0, reach
+def open_slot(slots: Slots, slot: int, reach: float) -> None:
+    slots.rows.weight[slot], slots.moves_at[slot], slots.reach[slot] = 0, 0, reach
 
 
 @hot_kernel

@@ -15,6 +15,8 @@ from .levels import level_at
 _STEP, _BINS, _WINDOW = 0.1, 60, 6  # of the histogram of log density
 _SLOWEST_TAIL = 0.45  # a Gaussian's tail shrinks at 1 in the plane, and heavy tails more slowly
 _BACKGROUND_EVIDENCE = 2.5
+_ADJACENT = 5  # times a row's own weight: the neighbours that lie right beside it
+_RIM_SHARE = 0.85  # of a true background, at most about two thirds touches a cluster
 
 
 class Bulk(NamedTuple):
@@ -29,14 +31,26 @@ class Bulk(NamedTuple):
 def choose_levels(land: Landscape, groups: list[Group], min_weight: float) -> tuple[Floats, Floats]:
     """For each group, the typical level of its cluster, and the highest that belongs to it."""
     bulks = [_cluster_bulk(land, group, min_weight) for group in groups]
-    below = [
-        (np.log(land.level[g.rows]) - bulk.typical) / bulk.unit for g, bulk in zip(groups, bulks, strict=True)
-    ]
-    counts = np.concatenate([land.weight[group.rows] for group in groups]) / land.observation
+    below = np.full(len(land.weight), np.inf)
+    for group, bulk in zip(groups, bulks, strict=True):
+        below[group.rows] = (np.log(land.level[group.rows]) - bulk.typical) / bulk.unit
+    background = _background(below, land.weight / land.observation)
+    if background < math.inf and _is_rim(land, below, background):
+        background = math.inf
     _, typical, fence, unit = np.array(bulks).T
-    return np.exp(typical), np.exp(
-        np.minimum(fence, typical + unit * _background(np.concatenate(below), counts))
-    )
+    return np.exp(typical), np.exp(np.minimum(fence, typical + unit * background))
+
+
+def _is_rim(land: Landscape, below: Floats, background: float) -> bool:
+    """Whether what looks like a background is one layer of micro-clusters around the clusters.
+
+    Wide ones at a cluster's edge hold its whole tail, which piles that weight up at one level.
+    """
+    rows = np.flatnonzero((below > background) & (below < background + 2))
+    weight, near = land.weight[rows], land.near[rows]
+    adjacent = np.cumsum(land.weight[near], axis=1) - land.weight[near] < _ADJACENT * weight[:, None]
+    touches = (adjacent & (below[near] <= background)).any(axis=1)
+    return bool(weight[touches].sum() > _RIM_SHARE * weight.sum())
 
 
 def is_background(land: Landscape, group: Group, typical: float, noise: Ints) -> bool:
