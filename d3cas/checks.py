@@ -46,4 +46,6 @@ def row_faults(points: Points, metric: str) -> dict[int, str]:
 
 
 def _all_on_earth(points: Points) -> bool:
-    return len(points) == 0 or bool(np.abs(points[:, 0]).max() <= 90 and -180 <= points.min() <= points.max() <= 360)
+    return len(points) == 0 or bool(
+        np.abs(points[:, 0]).max() <= 90 and -180 <= points.min() <= points.max() <= 360
+    )

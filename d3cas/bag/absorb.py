@@ -66,7 +66,9 @@ def _settle(
                 continue
             if count > count_then:  # an earlier one of the four has started a micro-cluster
                 find = search_group(index, group, queries[place], NOTHING)
-            slot, distance = _taker(slots, index, rows, row, queries[place], routes.to_pivots[place], group, find)
+            slot, distance = _taker(
+                slots, index, rows, row, queries[place], routes.to_pivots[place], group, find
+            )
             if slot < 0:
                 slot, count = count, count + 1
                 insert(index, slot, group)
@@ -89,7 +91,14 @@ def _take(slots: Slots, index: Index, grid: Grid, rules: Rules, rows: Rows, row:
 
 @step
 def _taker(
-    slots: Slots, index: Index, rows: Rows, row: int, query: Singles, to_pivots: Singles, group: int, find: int
+    slots: Slots,
+    index: Index,
+    rows: Rows,
+    row: int,
+    query: Singles,
+    to_pivots: Singles,
+    group: int,
+    find: int,
 ) -> tuple[int, float]:
     """The slot that takes a row, or -1, and the distance to the nearest. `find` is the best in `group`."""
     spread = variance_of(slots, rows, row) if len(rows.scatter) else 0.0

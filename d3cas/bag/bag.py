@@ -20,7 +20,16 @@ from ..scale import column_scale
 from .absorb import absorb_searched
 from .build import build_index
 from .frame import Frame
-from .grid import MAX_WIDTH, Grid, absorb_remembered, close_tallies, fitting_grid, no_grid, open_tallies, renumber
+from .grid import (
+    MAX_WIDTH,
+    Grid,
+    absorb_remembered,
+    close_tallies,
+    fitting_grid,
+    no_grid,
+    open_tallies,
+    renumber,
+)
 from .merge import merge_closest
 from .rows import Rows
 from .slots import HORIZON, MOVE_AFTER, Rules, Slots, apply_rules
@@ -172,7 +181,9 @@ class Bag:
     def _absorb_chunk(self, rows: Rows, start: int, todo: Ints) -> None:
         are_points = len(rows.scatter) == 0
         if are_points and len(self._open_grid().table):
-            todo = todo[: absorb_remembered(self._slots, self._index, self._grid, self._rules, rows, start, todo)]
+            todo = todo[
+                : absorb_remembered(self._slots, self._index, self._grid, self._rules, rows, start, todo)
+            ]
         while len(todo):
             grid = self._open_grid() if are_points or self._tallying else self._no_grid
             self._count, todo = absorb_searched(

@@ -13,7 +13,18 @@ from typing import Any, NamedTuple
 
 from ..arrays import Ints, Singles
 from ..compiled import step
-from .lanes import LANES, add, add_squared_gap, key_value, least_key, load, multiply, splat, store, within_limits
+from .lanes import (
+    LANES,
+    add,
+    add_squared_gap,
+    key_value,
+    least_key,
+    load,
+    multiply,
+    splat,
+    store,
+    within_limits,
+)
 
 NOTHING = 0x7F800000 << 32  # a find at an infinite distance
 _SLACK = 1.0001  # for rounding

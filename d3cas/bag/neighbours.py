@@ -12,7 +12,18 @@ import numpy as np
 from ..arrays import Ints, Singles
 from ..compiled import hot_kernel, kernel, step
 from .index import Index, next_group
-from .lanes import LANES, bit_count, bits_within, count_less, key_value, least_key, load, lowest_bit, splat, store
+from .lanes import (
+    LANES,
+    bit_count,
+    bits_within,
+    count_less,
+    key_value,
+    least_key,
+    load,
+    lowest_bit,
+    splat,
+    store,
+)
 from .quads import QUAD, Routes, quad_distances, route
 from .queries import QUERIES_AT_ONCE
 
@@ -55,7 +66,10 @@ def nearest_several(index: Index, queries: Singles, count: int, probes: int) -> 
         np.empty(QUAD, np.float32),
     )
     shortlist = _Shortlist(
-        np.empty(room, np.float32), np.empty(room, np.int64), np.empty(room, np.float32), np.empty(room, np.int64)
+        np.empty(room, np.float32),
+        np.empty(room, np.int64),
+        np.empty(room, np.float32),
+        np.empty(room, np.int64),
     )
     for start in range(0, len(queries), QUERIES_AT_ONCE):
         part = queries[start : start + QUERIES_AT_ONCE]
@@ -92,7 +106,9 @@ def _search(
                 _gather(index, group, queries, quad, member, routes.to_pivots, pool)
                 probed += 1
             _lower_limit(pool, member, count, count // 4 + 4)
-            _rank(shortlist, _shortlist(index, pool, member, count, shortlist), entries[query], distances[query])
+            _rank(
+                shortlist, _shortlist(index, pool, member, count, shortlist), entries[query], distances[query]
+            )
 
 
 @step
@@ -172,7 +188,9 @@ def _shortlist(index: Index, pool: _Pool, member: int, count: int, shortlist: _S
                 taken -= 1
                 furthest = taken
                 for other in range(taken):
-                    furthest = other if shortlist.distances[other] > shortlist.distances[furthest] else furthest
+                    furthest = (
+                        other if shortlist.distances[other] > shortlist.distances[furthest] else furthest
+                    )
                 shortlist.distances[furthest] = shortlist.distances[taken]
                 shortlist.entries[furthest] = shortlist.entries[taken]
     return taken

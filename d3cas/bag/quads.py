@@ -73,7 +73,10 @@ def quad_distances(blocks: Singles, block: int, queries: Singles, quad: Ints, li
             d = add_squared_gap(d, entries, splat(fourth[axis]))
         done += _AXES_A_LOOK
         if done >= width or not (
-            bits_within(a, limits) or bits_within(b, limits) or bits_within(c, limits) or bits_within(d, limits)
+            bits_within(a, limits)
+            or bits_within(b, limits)
+            or bits_within(c, limits)
+            or bits_within(d, limits)
         ):
             return a, b, c, d
 

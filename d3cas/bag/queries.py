@@ -20,7 +20,9 @@ def nearest(index: Index, queries: Singles) -> tuple[Ints, Singles]:
     entries, distances = np.empty(len(queries), np.int64), np.empty(len(queries), np.float32)
     for start in range(0, len(queries), QUERIES_AT_ONCE):
         part = queries[start : start + QUERIES_AT_ONCE]
-        _nearest(index, part, route(index, part), np.empty(QUAD, np.int64), entries[start:], distances[start:])
+        _nearest(
+            index, part, route(index, part), np.empty(QUAD, np.int64), entries[start:], distances[start:]
+        )
     return entries, distances
 
 

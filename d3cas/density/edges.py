@@ -91,7 +91,14 @@ def _cluster_bulk(land: Landscape, group: Group, min_weight: float) -> Bulk:
 
 def _bulk(land: Landscape, rows: Ints, min_weight: float) -> Bulk:
     weight = land.weight[rows]
-    return Bulk(*_grow(np.log(land.level[rows]), weight.cumsum(), (weight * land.growth[rows]).cumsum(), float(min_weight)))
+    return Bulk(
+        *_grow(
+            np.log(land.level[rows]),
+            weight.cumsum(),
+            (weight * land.growth[rows]).cumsum(),
+            float(min_weight),
+        )
+    )
 
 
 @kernel

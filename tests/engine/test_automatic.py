@@ -93,3 +93,11 @@ def test_a_stretch_of_background_between_clusters_is_no_cluster():
     *_, (points, _) = (blobs(random, 200_000, 2, 10, noise) for noise in (0.05, 0.2, 0.5))
 
     assert len(D3CAS().partial_fit(points).snapshot_.clusters) == 10
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_rim_of_coarse_micro_clusters_around_a_cluster_is_not_taken_for_noise(seed):
+    points, labels = blobs(np.random.default_rng(seed), 2_000_000, 2, 20, noise=0.05)
+    found = D3CAS().partial_fit(points).predict(points[:20_000])
+
+    assert (found[labels[:20_000] >= 0] < 0).mean() < 0.01

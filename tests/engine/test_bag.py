@@ -88,3 +88,32 @@ def test_with_eps_a_full_bag_evicts_noise_and_a_newborn_cluster_survives():
     assert bag.evicted.weight[0] > 50_000
     assert bag.rows.weight[np.abs(bag.rows.mean).max(axis=1) < 1].sum() > 250
     assert bag.rows.radius.max() <= 0.5
+
+
+@pytest.mark.parametrize("width", [1, 30])
+@pytest.mark.parametrize("count", [1, 48, 150])
+def test_neighbours_are_exact_among_many_ties(width, count):
+    entries = np.random.default_rng(0).integers(2, size=(900, width)).astype(np.float32)
+    near, distances = nearest_several(
+        build_index(entries, np.zeros(900, np.float32)), entries, count, EVERY_GROUP
+    )
+
+    exact = cdist(entries, entries, "sqeuclidean")
+    np.testing.assert_array_equal(distances, np.sort(exact)[:, :count])
+    np.testing.assert_array_equal(np.take_along_axis(exact, near, axis=1), distances)
+    assert all(len(set(row)) == count for row in near.tolist())
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 9])
+def test_each_drain_holds_exactly_the_points_since_the_last(width):
+    random, bag = np.random.default_rng(width), Bag(Parameters(max_micro_clusters=200), width)
+    for turn, (count, shift) in enumerate([(30_000, 0), (30_000, 0), (300, 0), (30_000, 1e4), (30_000, 1)]):
+        points = random.standard_t(3, size=(count, width)) + shift
+        bag.add_points(points, turn + np.linspace(0, 0.5, count), np.ones(1))
+        rows, _ = bag.drain()
+
+        whole = rows.pooled()
+        assert (whole.weight[0], whole.first_seen[0], whole.last_seen[0]) == (count, turn, turn + 0.5)
+        np.testing.assert_allclose(whole.mean[0], points.mean(axis=0), atol=1e-9)
+        np.testing.assert_allclose(whole.scatter[0], count * points.var(axis=0), rtol=1e-8)
+        assert rows.weight.min() > 0 and rows.weight.max() < 0.2 * count

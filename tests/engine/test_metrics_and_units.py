@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.generated import blobs, shape_kinds, stack
 from d3cas import D3CAS
-from d3cas.metrics import EARTH_RADIUS
+from d3cas.metrics import EARTH_RADIUS, METRICS
 
 
 def agreement(truth, points, **parameters):
@@ -112,3 +112,14 @@ def test_rounded_values_do_not_become_clusters_of_their_own(columns, count):
     points[:, columns] = np.round(points[:, columns])
 
     assert agreement(truth, points) >= 0.97
+
+
+def test_places_are_put_on_the_sphere_to_the_last_digits():
+    places = np.random.default_rng(0).uniform([-90, -180], [90, 360], (5_001, 2))
+    places[:4] = [[90, 0], [-90, 180], [0, -180], [0, 270]]
+    latitude, longitude = np.radians(places.T)
+    exact = [np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)]
+
+    np.testing.assert_allclose(
+        METRICS["geo"].positions(places) / EARTH_RADIUS, np.transpose(exact), atol=3e-15
+    )
