@@ -102,7 +102,7 @@ def _absorb_remembered(
         tally[_LAST] = time if time > tally[_LAST] else tally[_LAST]
         tally[_WEIGHT] += weight
         if tally[_WEIGHT] >= tally[_ROOM]:
-            _renew(slots, index, grid, rules, np.int64(slot))
+            _renew(slots, index, grid, rules, todo[place])
     return left
 
 

@@ -53,7 +53,7 @@ class _Shortlist(NamedTuple):
 def nearest_several(index: Index, queries: Singles, count: int, probes: int) -> tuple[Ints, Singles]:
     """For each query, the `count` nearest entries and their distances, nearest first.
 
-    Once it has that many, it need look in no more than `probes` groups; give `EVERY_GROUP` for an exact answer.
+    Once it has that many, it need look in no more than `probes` groups. `EVERY_GROUP` makes it exact.
     """
     entries = np.zeros((len(queries), count), np.int64)
     distances = np.full((len(queries), count), np.inf, np.float32)
@@ -123,7 +123,7 @@ def _gather(
             to_pivots[quad[member], group] = math.inf
     block = index.head[group]
     while block >= 0:
-        distances = quad_distances(index.blocks, block, queries, quad, limit)
+        distances = quad_distances(index.blocks, block, queries, quad, float(limit))
         for member in range(QUAD):
             size = pool.size[member]
             store(pool.distances[member], size * LANES, distances[member])
@@ -147,14 +147,16 @@ def _lower_limit(pool: _Pool, member: int, count: int, spare: int) -> None:
         high = np.float32(0)
         for place in range(size * LANES):
             high = max(high, distances[place] if distances[place] < math.inf else high)
-    held = _within(distances, size, high)
+    held, haste = _within(distances, size, high), 1.0
     for _ in range(_BISECTIONS):
         if held <= count + spare:
             break
-        middle = np.float32(low + (high - low) * min(max((count + spare / 2) / held, 0.25), 0.75))
-        if not low < middle < high:
+        middle = np.float32(low + (high - low) * haste * min(max((count + spare / 2) / held, 0.25), 0.75))
+        if haste == 1 and not low < middle < high:
             break
-        below = _within(distances, size, middle)
+        below = _within(distances, size, float(middle))
+        # Distances can span many powers of ten, so steps that cut off little grow longer.
+        haste = haste / 4 if 2 * below > held > 4 * count and middle > low else 1.0
         low, high, held = (low, middle, below) if below >= count else (middle, high, held)
     kept = 0
     for place in range(size):

@@ -28,8 +28,8 @@ def route(index: Index, queries: Singles) -> Routes:
     to_pivots, nearest = np.empty((count, group_count), np.float32), np.empty(count, np.int64)
     _measure(index, queries, to_pivots, nearest, np.empty(QUAD, np.int64))
     places = np.zeros(group_count, np.int64)
-    for group in nearest:
-        places[group] += 1
+    for query in range(count):
+        places[nearest[query]] += 1
     fours = 0
     for group in range(group_count):
         places[group], fours = QUAD * fours, fours + (places[group] + QUAD - 1) // QUAD

@@ -42,6 +42,8 @@ def _steps(values: Floats, is_exact: Mask, weight: Floats) -> Floats:
         gaps = np.diff(np.unique(values[exact, column]))
         if LEAST_VALUES <= len(gaps) + 1 <= total / LEAST_REPEATS and weight[exact].sum() > total / 2:
             is_even = np.isclose(gaps, gaps.min(), rtol=1e-3, atol=0)
-            if is_even.sum() >= max(LEAST_VALUES - 1, len(gaps) / 2):
+            # A count that is nearly always zero would be all spread, and drown the other columns.
+            varies = np.cov(values[:, column], aweights=weight, ddof=0) > gaps.min() ** 2 / 6
+            if varies and is_even.sum() >= max(LEAST_VALUES - 1, len(gaps) / 2):
                 steps[column] = gaps.min()
     return steps

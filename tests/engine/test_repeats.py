@@ -54,3 +54,12 @@ def test_rounded_coordinates_keep_their_clusters():
 def test_a_few_evenly_spaced_points_are_each_a_cluster():
     truth = np.repeat(np.arange(5), 200)
     assert adjusted_rand_score(truth, D3CAS().fit_predict(np.column_stack([10.0 * truth, 0 * truth]))) == 1
+
+
+def test_a_count_that_is_nearly_always_zero_does_not_hide_the_clusters():
+    random = np.random.default_rng(0)
+    labels, rare = random.integers(3, size=40_000), np.zeros((40_000, 4))
+    rare[1:5] = np.arange(1, 5)[:, None]
+    points = np.column_stack([random.normal(size=(40_000, 2)) * 50 + 600 * labels[:, None], rare])
+
+    assert adjusted_rand_score(labels, D3CAS().fit_predict(points)) > 0.95
