@@ -20,7 +20,7 @@ from .notes import notes_on
 from .parameters import Parameters
 from .snapshot import Snapshot
 from .summary import Guide, Summary
-from .tracking import track
+from .tracking import track, with_names
 
 _NOTICEABLE_FADING = 1 / 64  # half-lives
 
@@ -132,6 +132,10 @@ class Model:
         """Move the clock to `now`, if that is forward, and fade."""
         self._changed |= self._memory.advance(now, self._point_weight)
 
+    def rename(self, cluster: int, name: str | None) -> None:
+        clusters = [replace(one, name=name) if one.id == cluster else one for one in self.snapshot.clusters]
+        self.snapshot, self._changed = replace(self.snapshot, clusters=clusters), True
+
     def cluster(self) -> Snapshot:
         self.advance(self.now)
         self._memory.bag.refit()
@@ -152,13 +156,16 @@ class Model:
             previous, rows.weight, before, regions.labels, as_of or float(rows.last_seen.max(initial=0))
         )
         regions = replace(regions, labels=lineage.labels)
-        describer = Describer(rows, regions, bag.frame, self.fields)
+        describer, known = (
+            Describer(rows, regions, bag.frame, self.fields),
+            previous.clusters if previous else [],
+        )
         snapshot = Snapshot(
             version=previous.version + 1 if previous else 0,
             as_of=as_of,
             points_seen=self.points_seen,
-            clusters=describer.clusters(
-                previous.clusters if previous else [], self.now, self._memory.half_life
+            clusters=with_names(
+                describer.clusters(known, self.now, self._memory.half_life), known, lineage.events
             ),
             noise=describer.noise(float(bag.evicted.weight.sum())),
             parameters=describer.chosen(self.parameters, min_weight, self._memory.half_life, bag.budget),

@@ -22,13 +22,14 @@ class Summariser:
     """Compresses points into micro-clusters, never mixing points from different spans of time.
 
     Points wait in a buffer until there are enough to be worth compressing. A span with fewer points than
-    the budget is passed on as it is, which costs the model no more and loses nothing.
+    the budget is passed on as it is, which costs the model no more and loses nothing. No span
+    straddles a multiple of `tick` seconds.
     """
 
-    def __init__(self, parameters: Parameters, dimensions: int) -> None:
+    def __init__(self, parameters: Parameters, dimensions: int, tick: float = math.inf) -> None:
         check_dimensions(dimensions, parameters.metric)
         self.guide = Guide(starting_half_life(parameters))
-        self._parameters, self._dimensions = parameters, dimensions
+        self._parameters, self._dimensions, self._tick = parameters, dimensions, tick
         self._metric = METRICS[parameters.metric]
         self._width = self._metric.width(dimensions)
         self._budget = parameters.budget(dimensions)
@@ -88,7 +89,7 @@ class Summariser:
             return
         self._buffer.append((positions.copy(), np.full(count, times), np.full(count, weights)))
         self._buffered += count
-        if self._buffered >= (self._budget if self.guide.half_life is None else self._chunk):
+        if self._buffered >= (self._budget if self._span == math.inf else self._chunk):
             self._drain()
 
     def _drain(self) -> None:
@@ -96,7 +97,7 @@ class Summariser:
             return
         positions, times, weights = map(np.concatenate, zip(*self._buffer, strict=True))
         self._buffer, self._buffered = [], 0
-        spans = np.floor(times / self.guide.span)
+        spans = np.floor(times / self._span)
         order = np.argsort(spans, kind="stable")
         _, starts, sizes = np.unique(spans[order], return_index=True, return_counts=True)
         loose = np.ones(len(order), dtype=bool)
@@ -114,9 +115,18 @@ class Summariser:
                 )
             )
 
+    @property
+    def _span(self) -> float:
+        span = min(self.guide.span, self._tick)
+        return (
+            span
+            if self._tick == math.inf
+            else float(self._tick / 2 ** math.ceil(math.log2(self._tick / span)))
+        )
+
     def _span_of(self, times: Floats) -> tuple[float, float] | None:
         """The span that holds all these times, if there is one."""
-        length = self.guide.span
+        length = self._span
         if length == math.inf:
             return -math.inf, math.inf
         first, last = np.floor(times.min() / length), np.floor(times.max() / length)

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from .arrays import Floats, Ints
-from .results import Event
+from .results import Cluster, Event
 from .snapshot import Snapshot
 
 MOST = 0.5  # a cluster that is mostly made of another split from it; one that mostly went into another merged
@@ -55,6 +56,16 @@ def track(previous: Snapshot | None, weight: Floats, before: Ints, labels: Ints,
     return Lineage(
         id_of[labels], events, previous.next_id + len(newcomers), previous.next_event + len(events)
     )
+
+
+def with_names(clusters: list[Cluster], previous: list[Cluster], events: list[Event]) -> list[Cluster]:
+    """Each keeps its name. One that has none takes that of the heaviest that merged into it."""
+    heirs = {id_: event.ids[0] for event in events if event.kind == "merge" for id_ in event.ids[1:]}
+    named = [cluster for cluster in reversed(previous) if cluster.name is not None]
+    names = {heirs[one.id]: one.name for one in named if one.id in heirs} | {
+        one.id: one.name for one in named
+    }
+    return [replace(one, name=names[one.id]) if one.id in names else one for one in clusters]
 
 
 def _overlaps(weight: Floats, before: Ints, labels: Ints, new_weight: Floats) -> list[_Overlap]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from d3cas.arrays import Floats
 from d3cas.clock import StreamClock
+from d3cas.pyramid import FINEST_SPAN
 from d3cas.summariser import Summariser
 
 from ..api.inlet import InletUnavailableError, pending
@@ -56,8 +57,9 @@ class LocalEngine:
         self._follower = follower
         self._settings, self._store, self._on_commit = settings, store, on_commit
         self._layout = settings.layout()
-        self._summariser = Summariser(settings.parameters(), self._layout.dimensions)
+        self._summariser = Summariser(settings.parameters(), self._layout.dimensions, FINEST_SPAN)
         self._waiting: list[_Post] = []
+        self._names: list[tuple[int, str | None, Future[None]]] = []
         self._arrived = threading.Condition()
         self._closed = False
         self._load()
@@ -80,6 +82,14 @@ class LocalEngine:
             self._arrived.notify()
         return [post.committed]
 
+    def rename(self, cluster: int, name: str | None) -> Future[None]:
+        """Done once a snapshot with the name is committed."""
+        with self._arrived:
+            if self._closed:
+                raise InletUnavailableError("d3cas is stopping; the name was not stored")
+            self._names.append((cluster, name, committed := pending()))
+        return committed
+
     def run(self, stop: threading.Event) -> None:
         """Commit what arrives at once, and cluster every interval."""
         posts: list[_Post] = []
@@ -88,13 +98,15 @@ class LocalEngine:
             while not stop.is_set():
                 if posts := self._await_input(min(due - time.monotonic(), _WAKE_SECONDS)):
                     self._store_posts(posts)
-                if (started := time.monotonic()) >= due:
+                if (started := time.monotonic()) >= due or self._names:
                     self._cluster()
                     # However slow clustering is, requests keep half of the time.
                     due = started + max(self._settings.interval, 2 * (time.monotonic() - started))
         finally:
             self._closed = True
             _refuse(posts + self._take(0), "d3cas is stopping")
+            for *_, committed in self._names:
+                committed.set_exception(InletUnavailableError("d3cas is stopping; the name was not stored"))
 
     def _await_input(self, timeout: float) -> list[_Post]:
         if self._follower is None:
@@ -134,13 +146,22 @@ class LocalEngine:
             self._summariser.add(points[part], times[part], None if weights is None else weights[part])
 
     def _cluster(self) -> None:
+        with self._arrived:
+            names, self._names = self._names, []
+        for cluster, name, _ in names:
+            self._master.rename(cluster, name)
         caught_up, model = self._advance(), self._master.model
         # Until a backlog's clock has started, there is no time to fade its rows to.
         if caught_up or model.now > -math.inf or model.guide.half_life is None:
             self._master.cluster()
         if self._unwritable:  # write even with nothing new, to learn whether the folder has recovered
             self._master.merge(None)
-        self._commit()
+        is_stored = self._commit()
+        for *_, committed in names:
+            if is_stored:
+                committed.set_result(None)
+            else:
+                committed.set_exception(InletUnavailableError(f"waiting for {self.missing}"))
 
     def _advance(self) -> bool:
         """Move the clock, and say whether all the input is merged. A backlog holds the clock back."""

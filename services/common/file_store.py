@@ -1,15 +1,15 @@
-"""The store of `d3cas up`: one file in a locked folder, replaced whole."""
+"""The store of `d3cas up`: a locked folder, with one file that is replaced whole and one for each segment."""
 
 import fcntl
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from d3cas.errors import StateError
 
 from . import wire
-from .store import LeaseLostError, Part, Store, StoreUnavailableError
+from .store import LeaseLostError, Part, Segments, Store, StoreUnavailableError
 
 
 class FileStore(Store):
@@ -18,12 +18,13 @@ class FileStore(Store):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._file = folder / "state.d3cas"
+        self._segments = folder / "segments"
         self._lock: int | None = None  # the open folder
         self._parts: dict[str, bytes] = {}
 
     def acquire(self) -> bool:
         try:
-            self._folder.mkdir(parents=True, exist_ok=True)
+            self._segments.mkdir(parents=True, exist_ok=True)
             self._lock = os.open(self._folder, os.O_RDONLY)
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             self._parts = self._load()
@@ -46,23 +47,48 @@ class FileStore(Store):
     def has_writer(self) -> bool:
         return self._lock is not None
 
-    def write(self, parts: Mapping[Part, bytes]) -> None:
+    def write(self, parts: Mapping[Part, bytes], segments: Segments | None = None) -> None:
         if self._lock is None:
             raise LeaseLostError(f"this process does not hold the lock on {self._folder}")
+        added, dropped = segments or Segments()
         merged = self._parts | {str(name): data for name, data in parts.items()}
+        self._replace(self._segments, added)  # first, so that the state never names one that is missing
+        self._replace(self._folder, {self._file.name: wire.encode(merged)})
+        self._parts = merged
+        for name in dropped:
+            with suppress(OSError):  # the next writer finds it again
+                (self._segments / name).unlink()
+
+    def segment_names(self) -> list[str]:
+        return [path.name for path in self._segments.glob("*")]
+
+    def read_segments(self, names: Sequence[str]) -> list[bytes | None]:
+        found: list[bytes | None] = [None] * len(names)
+        for place, name in enumerate(names):
+            with suppress(FileNotFoundError):
+                found[place] = (self._segments / Path(name).name).read_bytes()
+        return found
+
+    def _replace(self, folder: Path, files: Mapping[str, bytes]) -> None:
+        if not files:
+            return
         draft = self._file.with_suffix(".tmp")
         try:
-            with draft.open("wb") as file:
-                file.write(wire.encode(merged))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self._file)
-            os.fsync(self._lock)  # the rename is durable only once its folder is
+            for name, data in files.items():
+                with draft.open("wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+                draft.replace(folder / Path(name).name)
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)  # a rename is durable only once its folder is
+            finally:
+                os.close(descriptor)
         except OSError as error:
             with suppress(OSError):
                 draft.unlink()
             raise StoreUnavailableError(f"cannot write {self._file}: {error.strerror}") from error
-        self._parts = merged
 
     def read(self, part: Part) -> bytes | None:
         return (self._load() if self._lock is None else self._parts).get(part)

@@ -3,7 +3,7 @@
 import logging
 import threading
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import cast
@@ -12,7 +12,7 @@ import redis
 
 from .redis_client import describe_failure, make_redis
 from .settings import RedisSettings
-from .store import PARTS, LeaseLostError, Part, Store, StoreUnavailableError
+from .store import PARTS, LeaseLostError, Part, Segments, Store, StoreUnavailableError
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,13 @@ _IF_CURRENT = (
 )
 _RENEW = _IF_CURRENT + "return redis.call('PEXPIRE', KEYS[1], ARGV[3])"
 _RELEASE = _IF_HOLDER + "return redis.call('DEL', KEYS[1])"
-_WRITE = _IF_CURRENT + "redis.call('HSET', KEYS[2], 'writes', ARGV[2] + 1, unpack(ARGV, 3)) return 1"
+# Each field comes with its value; an empty value deletes it.
+_WRITE = _IF_CURRENT + (
+    "for i = 3, #ARGV, 2 do if ARGV[i + 1] == '' then redis.call('HDEL', KEYS[2], ARGV[i]) "
+    "else redis.call('HSET', KEYS[2], ARGV[i], ARGV[i + 1]) end end "
+    "redis.call('HSET', KEYS[2], 'writes', ARGV[2] + 1) return 1"
+)
+_SEGMENT = "segment:"
 
 
 class RedisStore(Store):
@@ -70,8 +76,13 @@ class RedisStore(Store):
         with self._reaching():
             return bool(self._redis.exists(self.keys[0]))
 
-    def write(self, parts: Mapping[Part, bytes]) -> None:
-        if not self._as_holder(_WRITE, self._token, str(self._writes), *chain.from_iterable(parts.items())):
+    def write(self, parts: Mapping[Part, bytes], segments: Segments | None = None) -> None:
+        added, dropped = segments or Segments()
+        changed = {
+            _SEGMENT + name: data for name, data in (dict.fromkeys(dropped, b"") | dict(added)).items()
+        }
+        fields = chain.from_iterable([*changed.items(), *parts.items()])
+        if not self._as_holder(_WRITE, self._token, str(self._writes), *fields):
             raise LeaseLostError(_LOST)
         self._writes += 1
 
@@ -88,6 +99,16 @@ class RedisStore(Store):
     def read(self, part: Part) -> bytes | None:
         with self._reaching():
             return cast(bytes | None, self._redis.hget(self.keys[1], part))
+
+    def segment_names(self) -> list[str]:
+        with self._reaching():
+            fields = [field.decode() for field in cast(list[bytes], self._redis.hkeys(self.keys[1]))]
+        return [field.removeprefix(_SEGMENT) for field in fields if field.startswith(_SEGMENT)]
+
+    def read_segments(self, names: Sequence[str]) -> list[bytes | None]:
+        with self._reaching():
+            fields = [_SEGMENT + name for name in names]
+            return cast(list[bytes | None], self._redis.hmget(self.keys[1], fields)) if fields else []
 
     def close(self) -> None:
         self._redis.close()

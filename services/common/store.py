@@ -1,8 +1,8 @@
 """Where the master keeps its results: a few named parts that change together or not at all."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from typing import Literal, TypeVar, get_args
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple, TypeVar, get_args
 
 import msgspec
 
@@ -13,7 +13,7 @@ from d3cas.snapshot import Snapshot
 from .records import Members
 from .wire import Meaning, decode
 
-Part = Literal["state", "snapshot", "events", "members", "status", "version"]
+Part = Literal["state", "snapshot", "events", "members", "catalogue", "status", "version"]
 PARTS: tuple[Part, ...] = get_args(Part)
 
 T = TypeVar("T")
@@ -25,6 +25,13 @@ class StoreUnavailableError(D3CASError):
 
 class LeaseLostError(D3CASError):
     """Another master may have written since: what this one holds in memory must be dropped."""
+
+
+class Segments(NamedTuple):
+    """What a commit does to the segments."""
+
+    added: Mapping[str, bytes] = {}
+    dropped: frozenset[str] = frozenset()
 
 
 class Skipped(msgspec.Struct, frozen=True):
@@ -60,6 +67,12 @@ class Readable(ABC):
     @abstractmethod
     def read(self, part: Part) -> bytes | None:
         """A part as it was last written, if it ever was."""
+
+    def segment_names(self) -> list[str]:
+        return []
+
+    def read_segments(self, names: Sequence[str]) -> list[bytes | None]:
+        return [None] * len(names)
 
     def read_all(self) -> dict[Part, bytes]:
         """Every part of one commit."""
@@ -121,5 +134,5 @@ class Store(Readable):
         """Whether a master is alive. An idle one writes nothing, so its status alone cannot tell."""
 
     @abstractmethod
-    def write(self, parts: Mapping[Part, bytes]) -> None:
+    def write(self, parts: Mapping[Part, bytes], segments: Segments | None = None) -> None:
         """Replace these parts in one step. Raises LeaseLostError unless this is the writer."""

@@ -75,6 +75,7 @@ class Report(msgspec.Struct, frozen=True):
     # The sections; each kind of summary has its own.
     micro_clusters: Summary | None = None
     records: Records | None = None
+    names: dict[int, str | None] = {}  # for clusters, from the API; None takes one away
     flush: int = 0  # the same in all the reports of one flush
     more: bool = False  # another of them follows
     worker: int = 0  # in a flush's last report: a number that its worker drew at random

@@ -13,9 +13,13 @@ from d3cas.snapshot import Snapshot
 from d3cas.summary import Summary
 
 from ..common import wire
+from ..common.catalogue import Catalogue
 from ..common.records import Records
-from ..common.settings import ModelSettings
-from ..common.store import Part, Parts, Skipped, Status, Store
+from ..common.settings import EngineSettings
+from ..common.shelf import Shelf
+from ..common.store import Part, Parts, Segments, Skipped, Status, Store
+from .buckets import BucketsState
+from .history import History, segments_of
 from .members import MemberPool
 
 KEPT_EVENTS = 1000
@@ -31,6 +35,7 @@ class State(msgspec.Struct, frozen=True):
     labelled: Records
     unlabelled: Records
     skipped: Skipped = Skipped()
+    past: BucketsState = msgspec.field(default_factory=BucketsState)
 
 
 class Master:
@@ -41,7 +46,7 @@ class Master:
     """
 
     def __init__(
-        self, settings: ModelSettings, store: Store, newer: Mapping[Part, bytes] | None = None
+        self, settings: EngineSettings, store: Store, newer: Mapping[Part, bytes] | None = None
     ) -> None:
         saved = Parts({**store.read_all(), **(newer or {})}, store.name)
         self.meaning = wire.Meaning.of(settings)
@@ -59,7 +64,12 @@ class Master:
         self._blank = self.model.snapshot
         none = Records.empty(self.meaning.dimensions)
         self._pool = MemberPool(self.meaning.metric, none, none)
-        if (state := saved.decode("state", State)) is None:
+        state, self._shelf = saved.decode("state", State), Shelf(store)
+        past = state.past if state else BucketsState()
+        self._saved_segments = segments_of(past)
+        self._catalogue = saved.decode("catalogue", Catalogue) or Catalogue()
+        self._history = History(self.model, settings.retention, self._shelf, past, self._catalogue)
+        if state is None:
             self._stage(self._blank)
         else:
             self._restore(state, saved.snapshot() or self._blank)
@@ -67,10 +77,18 @@ class Master:
     def merge(self, summary: Summary | None, rejected: int = 0, records: Records | None = None) -> None:
         if summary is not None:
             self.model.merge(summary)
+            self._history.add(summary)
         if records is not None:
             self._pool.add(records)
         self.rejected += rejected
         self._unsaved = True
+
+    def rename(self, cluster: int, name: str | None) -> None:
+        """Name a cluster, or the one that it has just merged into, from the next snapshot on."""
+        for event in self._events:
+            if event.kind == "merge" and cluster in event.ids:
+                cluster = event.ids[0]
+        self.model.rename(cluster, name)
 
     def skip(self, *, offsets: int = 0, summaries: int = 0) -> None:
         """Count what Kafka dropped before it was read."""
@@ -81,12 +99,16 @@ class Master:
         """Move the clock, never back, and take in the rows that are due. Call it after merging."""
         if max(now, self.model.now) > -math.inf:
             self.model.advance(now)
+            if self._history.advance(self.model):
+                self._shelf.discard_new_except(self._history.segments)
+                self._unsaved = True
 
     def cluster(self) -> Snapshot | None:
         """A new snapshot for the next commit, or None if it would show nothing new."""
         if not (self.model.needs_clustering or self.owes_snapshot):
             return None
         self._stage(self.model.cluster())
+        self._history.record(self.model, self.model.snapshot)
         self._unsaved, self.owes_snapshot = True, False
         return self.model.snapshot
 
@@ -107,18 +129,29 @@ class Master:
             parts["state"] = wire.encode(self.state())
         if whole:
             parts |= {"snapshot": wire.encode(self.model.snapshot), "events": wire.encode(self._events)}
+        if (catalogue := self._history.catalogue) != self._catalogue:
+            parts["catalogue"] = wire.encode(catalogue)
         told = (self.status.points_seen, self.status.points_rejected, self.status.skipped, self.status.lag)
         if parts or told != (self.model.points_seen, self.rejected, self.skipped, lag):
             parts["status"] = wire.encode(self._status_now(lag))
         return parts
 
+    def segment_changes(self, parts: Mapping[Part, bytes]) -> Segments:
+        """The saved state may be older than the catalogue, so the segments of both must stay."""
+        saved = frozenset() if "state" in parts else self._saved_segments
+        return self._shelf.change_to(self._history.segments | saved)
+
     def write(self, parts: Mapping[Part, bytes]) -> None:
         """Commit what `changes` gave."""
-        self._store.write(parts)
+        self._store.write(parts, segments := self.segment_changes(parts))
+        self._shelf.committed(segments)
+        self._shelf.discard_new_except(())
+        self._catalogue = self._history.catalogue
         self.status, self._unwritten = wire.decode(parts["status"], Status), {}
         if "state" in parts:
             pause = min(len(parts["state"]) / _STATE_BYTES_A_SECOND, _LONGEST_UNSAVED_SECONDS)
             self._unsaved, self._save_due = False, time.monotonic() + pause
+            self._saved_segments = segments_of(self._history.state())
 
     @property
     def behind(self) -> bool:
@@ -128,7 +161,15 @@ class Master:
     def state(self) -> State:
         model = replace(self.model.state(), snapshot=self._blank)  # the snapshot has a part of its own
         records = (self._pool.labelled, self._pool.unlabelled)
-        return State(self.meaning, model, self.rejected, dict(self.bookmarks), *records, self.skipped)
+        return State(
+            self.meaning,
+            model,
+            self.rejected,
+            dict(self.bookmarks),
+            *records,
+            self.skipped,
+            self._history.state(),
+        )
 
     def _stage(self, snapshot: Snapshot) -> None:
         """Make ready all that readers must get together with this snapshot."""

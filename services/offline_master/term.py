@@ -126,6 +126,10 @@ class Term:
         self._master.bookmarks = self._bookmark.saved()
 
     def _merge(self, report: wire.Report) -> None:
+        if report.names:
+            for cluster, name in report.names.items():
+                self._master.rename(cluster, name)
+            return
         if report.meaning == self._master.meaning:
             try:
                 self._master.merge(report.micro_clusters, report.rejected, report.records)

@@ -12,6 +12,7 @@ from confluent_kafka import Message
 
 from d3cas.arrays import Floats, Ints
 from d3cas.clock import StreamClock
+from d3cas.pyramid import FINEST_SPAN
 from d3cas.summariser import Summariser
 from d3cas.summary import Summary
 
@@ -65,7 +66,7 @@ class _Run(NamedTuple):
 class Intake:
     def __init__(self, settings: WorkerSettings) -> None:
         layout = settings.layout()
-        self.summariser = Summariser(settings.parameters(), layout.dimensions)
+        self.summariser = Summariser(settings.parameters(), layout.dimensions, FINEST_SPAN)
         self.cursors: dict[wire.Partition, Cursor] = {}
         self.row_width = layout.dimensions + 8  # about how many numbers a summary's row holds
         self.assigner = Assigner(layout.id)

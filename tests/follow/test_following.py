@@ -83,11 +83,11 @@ def test_points_of_a_failed_commit_are_read_again(topic, tmp_path):
     class FullOnce(FileStore):
         failed = False
 
-        def write(self, parts):
+        def write(self, parts, segments):
             if not self.failed and "snapshot" in parts and self.status().points_seen:
                 self.failed = True
                 raise StoreUnavailableError("the disk is full")
-            super().write(parts)
+            super().write(parts, segments)
 
     topic.send([POINT] * 10)
     with following(topic, tmp_path, FullOnce) as store:

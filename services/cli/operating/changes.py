@@ -16,9 +16,11 @@ from d3cas.results import Event
 from d3cas.snapshot import Snapshot
 
 from ...common import wire
+from ...common.catalogue import Catalogue
 from ...common.records import Records
-from ...common.store import Part, Parts, Status
+from ...common.store import Part, Parts, Segments, Status
 from ...offline_master.core import KEPT_EVENTS, State, following
+from ...offline_master.history import segments_of
 from ...offline_master.members import MemberPool
 from ...offline_master.rebuild import as_date
 from ...offline_master.reports import Bookmark
@@ -34,6 +36,7 @@ class Export(msgspec.Struct, frozen=True):
     state: State
     snapshot: Snapshot
     events: list[Event]
+    segments: dict[str, bytes]  # those that the state names
 
 
 def export_model(settings: TargetSettings, file: Path) -> str:
@@ -42,9 +45,10 @@ def export_model(settings: TargetSettings, file: Path) -> str:
         state, snapshot = current.decode("state", State), current.snapshot()
         if state is None or snapshot is None:
             raise StateError(f"{target.name} holds no model yet")
-        export = Export(
-            target.source, time.time(), state, following(snapshot, current.status()), current.events()
-        )
+        snapshot, names = following(snapshot, current.status()), sorted(segments_of(state.past))
+        found = zip(names, target.store.read_segments(names), strict=True)
+        segments = {name: data for name, data in found if data is not None}
+        export = Export(target.source, time.time(), state, snapshot, current.events(), segments)
     _write_new(file, wire.encode(export))
     return f"Exported {state.model.points_seen} points in {len(snapshot.clusters)} clusters to {file}."
 
@@ -72,7 +76,9 @@ def import_model(settings: TargetSettings, file: Path, ask: Ask) -> str:
             snapshot = _renumbered(snapshot, published.next_id)
         state = msgspec.structs.replace(export.state, bookmarks=bookmarks)
         note = f"imported the model of {as_date(export.at)}"
-        target.commit(_replacing(current, state, snapshot, note, export.events))
+        target.commit(
+            _replacing(current, state, snapshot, note, export.events), _only(target, export.segments)
+        )
     return (
         f"Imported {state.model.points_seen} points in {len(snapshot.clusters)} clusters into {target.name}."
     )
@@ -85,7 +91,7 @@ def reset_model(settings: TargetSettings, ask: Ask) -> str:
             raise StateError(f"{target.name} holds no model, so there is nothing to reset")
         ask(f"This forgets the {published.points_seen} points and all the clusters of {target.name}.")
         state = empty_state(meaning, target.present().saved() if isinstance(target, Deployment) else {})
-        target.commit(_replacing(current, state, state.model.snapshot, "reset", []))
+        target.commit(_replacing(current, state, state.model.snapshot, "reset", []), _only(target, {}))
     return f"Reset {target.name}. Ids, versions and event numbers go on from where they were."
 
 
@@ -107,6 +113,10 @@ def _going_on(target: Folder | Deployment, state: State) -> tuple[dict[str, byte
         return start.saved(), "It goes on with the points that come next."
     loss = f" Kafka has dropped {dropped} offsets of them, whose points will be missing." if dropped else ""
     return state.bookmarks, f"The master will then merge the summaries since that time.{loss}"
+
+
+def _only(target: Folder | Deployment, segments: dict[str, bytes]) -> Segments:
+    return Segments(segments, frozenset(target.store.segment_names()).difference(segments))
 
 
 def _renumbered(snapshot: Snapshot, first: int) -> Snapshot:
@@ -151,6 +161,7 @@ def _replacing(
         "snapshot": wire.encode(snapshot),
         "events": wire.encode((past + events)[-KEPT_EVENTS:]),
         "members": wire.encode(members),
+        "catalogue": wire.encode(Catalogue()),  # the next master lists the state's buckets
         "status": wire.encode(status),
         "version": str(snapshot.version).encode(),
     }

@@ -94,7 +94,8 @@ def _restore(
     master.cluster()
     # Later checkpoints hold what was left out.
     history = {slot: stored for slot, stored in head.history.items() if stored.at <= moment}
-    target.commit(master.changes(whole=True), replace(head, history=history, left_out=left_out))
+    changes = master.changes(whole=True)
+    target.commit(changes, master.segment_changes(changes), replace(head, history=history, left_out=left_out))
     return (
         f"{note[0].upper()}{note[1:]}: {master.model.points_seen} points and {master.rejected} rejected, "
         f"where there were {published.points_seen} and {published.points_rejected}. Start the master."

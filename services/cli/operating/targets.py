@@ -16,7 +16,7 @@ from ...common import kafka, wire
 from ...common.file_store import FileStore
 from ...common.redis_store import RedisStore
 from ...common.settings import UpSettings
-from ...common.store import Part, Parts, Status
+from ...common.store import Part, Parts, Segments, Status
 from ...common.topic_reading import watermarks
 from ...offline_master.checkpoints import Checkpoints, Head
 from ...offline_master.clock import PartitionClock
@@ -57,8 +57,8 @@ class Folder:
             raise D3CASError(f"`d3cas up` is using {self.path}: stop it first; nothing was changed")
         return self.read()
 
-    def commit(self, parts: Mapping[Part, bytes]) -> None:
-        self.store.write(parts)
+    def commit(self, parts: Mapping[Part, bytes], segments: Segments) -> None:
+        self.store.write(parts, segments)
 
     def close(self) -> None:
         self.store.release()
@@ -144,7 +144,7 @@ class Deployment:
             )
             return Bookmark(reader.offset, progress, start.assigning, topic=reader.topic_id)
 
-    def commit(self, parts: Mapping[Part, bytes], head: Head | None = None) -> None:
+    def commit(self, parts: Mapping[Part, bytes], segments: Segments, head: Head | None = None) -> None:
         """Without a `head`, the model's past is cut off: no restore can go back beyond this."""
         bookmark = Bookmark.among(wire.decode(parts["state"], State).bookmarks)
         publisher = Publisher(self.settings)
@@ -155,7 +155,7 @@ class Deployment:
             publisher.send(self._outlet)
             self.checkpoints.write(self._outlet, parts, bookmark, whole=True)
         try:
-            self.store.write(parts)
+            self.store.write(parts, segments)
         except D3CASError as error:
             print(f"{error}; Kafka has the change, and the next master will apply it", file=sys.stderr)
 

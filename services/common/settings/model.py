@@ -45,3 +45,6 @@ class EngineSettings(MemberSettings, ModelSettings):
     interval: Duration = Field(
         1.0, description="How often the clusters are brought up to date, such as 1s or 250ms."
     )
+    retention: Duration = Field(
+        30 * 86_400.0, description="How long the past can be asked about, in the data's time. Default: 30d."
+    )

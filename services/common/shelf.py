@@ -1,0 +1,44 @@
+"""Segments: large pieces of state that never change, and are named by their content."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import TypeVar
+
+from . import wire
+from .store import Readable, Segments
+
+T = TypeVar("T")
+
+
+class Shelf:
+    """The writer's view of a store's segments. New ones are held here until a commit takes them."""
+
+    def __init__(self, store: Readable) -> None:
+        self._store = store
+        self._stored = frozenset(store.segment_names())
+        self._new: dict[str, bytes] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._new or name in self._stored
+
+    def put(self, value: object) -> str:
+        data = wire.encode(value)
+        name = hashlib.blake2b(data, digest_size=12).hexdigest()
+        self._new[name] = data
+        return name
+
+    def get(self, name: str, kind: type[T]) -> T:
+        data = self._new.get(name) or self._store.read_segments([name])[0]
+        return wire.decode(data, kind, f"the segment {name} in {self._store.name}")
+
+    def discard_new_except(self, wanted: Iterable[str]) -> None:
+        self._new = {name: self._new[name] for name in wanted if name in self._new}
+
+    def change_to(self, wanted: frozenset[str]) -> Segments:
+        """What a commit must do to leave just these in the store."""
+        added = {name: self._new[name] for name in wanted - self._stored if name in self._new}
+        return Segments(added, self._stored - wanted)
+
+    def committed(self, change: Segments) -> None:
+        self._stored = (self._stored | frozenset(change.added)) - change.dropped
+        self._new = {name: data for name, data in self._new.items() if name not in self._stored}

@@ -1,0 +1,64 @@
+"""The past that a master keeps, and the segments that each commit must leave in the store."""
+
+import math
+
+from d3cas.model import Model
+from d3cas.snapshot import Snapshot
+from d3cas.summary import Summary
+
+from ..common.catalogue import Catalogue, FrameEntry
+from ..common.shelf import Shelf
+from .buckets import Buckets, BucketsState
+from .frames import frame_of, thinned
+
+_LOOSE_VALUES = 500_000
+
+
+class History:
+    """Buckets are saved with the model, so each point is in them once. Frames are what readers really got."""
+
+    def __init__(
+        self, model: Model, retention: float, shelf: Shelf, state: BucketsState, published: Catalogue
+    ) -> None:
+        self._parameters, self._retention, self._shelf = model.parameters, retention, shelf
+        self._buckets = Buckets(model.parameters, model.dimensions, retention, shelf, state)
+        self._frames = tuple(frame for frame in published.frames if frame.segment in shelf)
+
+    @property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self._parameters, self._retention, self._frames, self._buckets.buckets)
+
+    @property
+    def segments(self) -> frozenset[str]:
+        return frozenset(frame.segment for frame in self._frames) | segments_of(self.state())
+
+    def state(self) -> BucketsState:
+        return self._buckets.state()
+
+    def add(self, summary: Summary) -> None:
+        self._buckets.add(summary.micro_clusters)
+
+    def advance(self, model: Model) -> bool:
+        """Bound the memory of a backlog, and keep to the retention. Says whether that changed anything."""
+        is_due = self._buckets.loose_values > _LOOSE_VALUES or self._buckets.has_expired(model.now)
+        if is_due and model.now > -math.inf:
+            self._settle(model, model.now)
+        return is_due
+
+    def record(self, model: Model, snapshot: Snapshot) -> None:
+        """Keep a snapshot that is about to be served."""
+        rows = snapshot.micro_clusters
+        if snapshot.as_of is None and len(rows) == 0:
+            return
+        as_of = float(rows.last_seen.min()) if snapshot.as_of is None else snapshot.as_of
+        entry = FrameEntry(snapshot.version, as_of, self._shelf.put(frame_of(snapshot, as_of)))
+        self._frames = (*(frame for frame in self._frames if frame.as_of < as_of), entry)
+        self._settle(model, as_of)
+
+    def _settle(self, model: Model, now: float) -> None:
+        self._buckets.settle(now, model.guide.scale)
+        self._frames = thinned(self._frames, now, self._retention)
+
+
+def segments_of(state: BucketsState) -> frozenset[str]:
+    return frozenset(bucket.segment for bucket in state.buckets if bucket.segment)
