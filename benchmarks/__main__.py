@@ -27,6 +27,8 @@ BENCHMARKS = {
     "latency": "latency.run",
     "scale": "scale.run",
     "footprint": "footprint.run",
+    "history": "history.run",
+    "live": "live.run",
     "memory": "streaming.memory",
     "workers": "streaming.workers",
     "drift": "streaming.drift",

@@ -30,8 +30,8 @@ class Cluster:
 
     `weight` is faded. `rate` is weight a second, averaged as the weight fades; it is null while all points
     share one time. `radius` is the root-mean-square distance from the centre. `eps` is the level at which the
-    cluster was cut from DBSCAN's hierarchy. `extent` is null above 256 dimensions. `name` is one that a person
-    gave to it, or to a cluster that merged into it.
+    cluster was cut from DBSCAN's hierarchy. `extent` is null above 256 dimensions. `name` is what a
+    person called it, or a cluster that merged into it.
     """
 
     id: int

@@ -5,10 +5,13 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
+from d3cas.arrays import Mask
 from d3cas.micro_clusters import MicroClusters
 
 from . import wire
-from .catalogue import Bucket, Catalogue, Frame
+from .catalogue import Catalogue, Frame
 from .store import Readable, StoreUnavailableError
 
 __all__ = ["Catalogue", "Frame", "Past", "Window"]
@@ -61,13 +64,12 @@ class Past:
         buckets = [bucket for bucket in touched if bucket.segment]
         names = [bucket.segment for bucket in buckets if bucket.segment]
         notes = ["A part of this span was lost with the store's data."] if buckets != touched else []
-        tables = self._load(names, MicroClusters)
-        for share in (0.5, 0.0):  # a span that is short beside its bucket gets the whole of it
-            parts = [_within(*pair, start, end, share) for pair in zip(tables, buckets, strict=True)]
-            if 2 * sum(part.weight.sum() for part in parts) >= sum(
-                _expected(*pair, start, end) for pair in zip(tables, buckets, strict=True)
-            ):
-                break
+        cuts = [_cut(rows, start, end) for rows in self._load(names, MicroClusters)]
+        parts = [cut.rows[cut.inside | (cut.tangled & (cut.share >= 0.5))] for cut in cuts]
+        if sum(part.weight.sum() for part in parts) <= sum(cut.expected for cut in cuts) / 2:
+            parts = [
+                cut.rows[cut.inside | cut.tangled] for cut in cuts
+            ]  # the span is short beside its bucket
         if not any(map(len, parts)):
             return Window(None, None, None, (*notes,), notes)
         rows = MicroClusters.join(parts)
@@ -100,19 +102,28 @@ class Past:
         return [known[name][1] for name in names]
 
 
-def _within(rows: MicroClusters, bucket: Bucket, start: float, end: float, share: float) -> MicroClusters:
-    """Rows that straddle an edge go together, or their clusters would get holes: in, if enough of them is."""
-    if _overlap(bucket, start, end) >= share:
-        return rows[(rows.first_seen <= end) & (start <= rows.last_seen)]
-    return rows[(start <= rows.first_seen) & (rows.last_seen <= end)]
+class _Cut(NamedTuple):
+    """A bucket's rows against a span."""
+
+    rows: MicroClusters
+    inside: Mask
+    tangled: Mask  # those that overlap an edge, or each other; they go together, or clusters would get holes
+    share: float  # of the tangled rows' time, how much is in the span
+
+    @property
+    def expected(self) -> float:
+        return float(self.rows.weight @ (self.inside + self.share * self.tangled))
 
 
-def _expected(rows: MicroClusters, bucket: Bucket, start: float, end: float) -> float:
-    """About how much of the bucket's weight lies in the span."""
-    touching = (rows.first_seen <= end) & (start <= rows.last_seen)
-    return max(_overlap(bucket, start, end), 1e-3) * float(rows.weight[touching].sum())
-
-
-def _overlap(bucket: Bucket, start: float, end: float) -> float:
-    length = bucket.last - bucket.first
-    return (min(end, bucket.last) - max(start, bucket.first)) / length if length else 1.0
+def _cut(rows: MicroClusters, start: float, end: float) -> _Cut:
+    order = np.argsort(rows.first_seen)
+    reached = np.maximum.accumulate(rows.last_seen[order])
+    chain = np.empty(len(rows), np.int64)  # rows that overlap in time share a number
+    chain[order] = np.cumsum(np.concatenate([[0], rows.first_seen[order[1:]] > reached[:-1]]))
+    touches = (rows.first_seen <= end) & (start <= rows.last_seen)
+    within = (start <= rows.first_seen) & (rows.last_seen <= end)
+    tangled = np.isin(chain, chain[touches & ~within])
+    if not tangled.any():
+        return _Cut(rows, within, tangled, 0.0)
+    first, last = rows.first_seen[tangled].min(), rows.last_seen[tangled].max()
+    return _Cut(rows, within & ~tangled, tangled, (min(end, last) - max(start, first)) / (last - first))

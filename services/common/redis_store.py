@@ -81,7 +81,8 @@ class RedisStore(Store):
         changed = {
             _SEGMENT + name: data for name, data in (dict.fromkeys(dropped, b"") | dict(added)).items()
         }
-        fields = chain.from_iterable([*changed.items(), *parts.items()])
+        pairs: list[tuple[str, bytes]] = [*changed.items(), *parts.items()]
+        fields = cast(Iterator[str | bytes], chain.from_iterable(pairs))
         if not self._as_holder(_WRITE, self._token, str(self._writes), *fields):
             raise LeaseLostError(_LOST)
         self._writes += 1

@@ -14,13 +14,13 @@ from d3cas.errors import InputError, StateError
 from d3cas.summariser import Summariser
 from d3cas_services.common import wire
 from d3cas_services.common.file_store import FileStore
-from d3cas_services.common.settings import ModelSettings
+from d3cas_services.common.settings import EngineSettings
 from d3cas_services.common.store import Parts
 from d3cas_services.offline_master import Master
 from tests.access.fuzzing import budget, damaged
 from tests.gateway.serving import blobs
 
-SETTINGS = ModelSettings(fields="x,y", eps=1, min_weight=3)
+SETTINGS = EngineSettings(fields="x,y", eps=1, min_weight=3)
 MARK, HEAD = 4, 8  # bytes before the checksum, and before the body
 
 
@@ -50,7 +50,7 @@ def saved(tmp_path_factory):
     master.commit()
     parts = store.read_all()
     store.release()
-    [file] = folder.iterdir()
+    file = folder / "state.d3cas"
     return Saved(file=file, content=file.read_bytes(), parts=parts, report=report)
 
 

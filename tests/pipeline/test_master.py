@@ -11,13 +11,13 @@ from d3cas_services.api.cache import SnapshotCache
 from d3cas_services.common import wire
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.records import Records
-from d3cas_services.common.settings import ModelSettings
+from d3cas_services.common.settings import EngineSettings
 from d3cas_services.common.store import StoreUnavailableError
 from d3cas_services.offline_master import Master, core
 from d3cas_services.offline_master.outputs import snapshot_messages
 from tests.pipeline.harness import CENTRES, blobs
 
-SETTINGS = ModelSettings.load(fields="x,y", eps=0.5, min_weight=10, half_life="never")
+SETTINGS = EngineSettings.load(fields="x,y", eps=0.5, min_weight=10, half_life="never")
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def take_round(master, points, **options):
     "other", [{"fields": "y,x"}, {"fields": "a,b"}, {"fields": "x,y", "metric": "cosine"}]
 )
 def test_an_api_with_other_features_than_the_model_refuses_to_serve_it(store, other):
-    cache = SnapshotCache(store, ModelSettings.load(**other).layout())
+    cache = SnapshotCache(store, EngineSettings.load(**other).layout())
     assert cache.refresh() is None  # it started before the master
     take_round(Master(SETTINGS, store), blobs(900)[0])
     cache.refresh()
@@ -90,7 +90,7 @@ def test_a_model_older_than_its_snapshot_reuses_no_version_and_keeps_every_id(st
 def test_state_is_refused_under_settings_that_change_its_meaning(store):
     take_round(Master(SETTINGS, store), blobs(100)[0])
     with pytest.raises(StateError, match=r"--fields x,y \(here: y,x\)"):
-        Master(ModelSettings.load(fields="y,x"), store)
+        Master(EngineSettings.load(fields="y,x"), store)
 
 
 def test_a_newer_format_is_refused(store):

@@ -8,7 +8,7 @@ from d3cas.errors import StateError
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.redis_store import RedisStore
 from d3cas_services.common.settings import RedisSettings
-from d3cas_services.common.store import LeaseLostError, Status, StoreUnavailableError
+from d3cas_services.common.store import LeaseLostError, Segments, Status, StoreUnavailableError
 
 
 @pytest.fixture
@@ -51,6 +51,19 @@ def test_a_write_replaces_only_its_parts_and_outlives_the_writer(open_store):
     assert (open_store().read("state"), open_store().version()) == (b"\x00\xff", 2)
 
 
+def test_segments_come_and_go_with_a_write(open_store):
+    writer = open_store()
+    assert writer.acquire()
+    writer.write({"version": b"1"}, Segments({"a": b"\x00", "b": b"two"}))
+    writer.write({"version": b"2"}, Segments({"c": b"three"}, frozenset({"a"})))
+    writer.release()
+    with pytest.raises(LeaseLostError):
+        writer.write({"version": b"3"}, Segments({"d": b"four"}, frozenset({"b"})))
+
+    assert sorted(open_store().segment_names()) == ["b", "c"]
+    assert open_store().read_segments(["c", "a", "b"]) == [b"three", None, b"two"]
+
+
 def test_there_is_one_writer_at_a_time(open_store):
     first, second = open_store(), open_store()
     assert first.acquire()
@@ -90,7 +103,7 @@ def test_a_damaged_file_is_refused_and_left_alone(tmp_path):
     store.acquire()
     store.write({"state": b"precious"})
     store.release()
-    (file,) = tmp_path.iterdir()
+    file = tmp_path / "state.d3cas"
     damaged = file.read_bytes().replace(b"precious", b"previous")
     file.write_bytes(damaged)
     with pytest.raises(StateError, match="damaged"):
