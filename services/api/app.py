@@ -3,39 +3,49 @@
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.responses import JSONResponse
 
-from d3cas.errors import InputError
+from d3cas.errors import InputError, StateError
 
 from ..common.access import Access
 from ..common.decoding import Layout
+from ..common.past import Past
 from ..common.store import StoreUnavailableError
 from .cache import SnapshotCache
 from .guard import Guard
 from .health import add_health
+from .history import add_history
 from .inlet import InDoubtError, Inlet, InletUnavailableError
+from .names import add_names
+from .page import add_page
 from .posts import add_posts
+from .queries import Queries
 from .reads import ClustersShortcut, add_reads
 from .schemas import Problem
 
 _LATER = {"model": Problem, "description": "Try again after Retry-After seconds."}
 
 
-def create_app(cache: SnapshotCache, inlet: Inlet, layout: Layout, access: Access) -> FastAPI:
+def create_app(cache: SnapshotCache, past: Past, inlet: Inlet, layout: Layout, access: Access) -> FastAPI:
     app = FastAPI(
         title="d3cas",
         summary="Live clusters and noise of a data stream.",
         version=version("d3cas"),
+        docs_url=None,  # `add_page` serves it with no outside requests
         redoc_url=None,
         responses={
             401: {"model": Problem, "description": "A token is needed."},
             403: {"model": Problem, "description": "The token, the host name or the origin may not do this."},
+            422: {"model": Problem, "description": "A parameter or the body cannot be used."},
             429: _LATER,
             503: _LATER,
         },
         exception_handlers={
             InputError: _refuse,
+            RequestValidationError: _refuse_parameters,
+            StateError: _defer,  # a damaged piece of the past
             StoreUnavailableError: _defer,
             InletUnavailableError: _defer,
         },
@@ -46,23 +56,30 @@ def create_app(cache: SnapshotCache, inlet: Inlet, layout: Layout, access: Acces
         app.add_middleware(
             CORSMiddleware,
             allow_origins=access.origins,
-            allow_methods=["GET", "POST"],
+            allow_methods=["GET", "POST", "PUT"],
             allow_headers=["*"],
             expose_headers=["etag", "retry-after", "d3cas-stale", "d3cas-age", "d3cas-stored"],
         )
-    add_reads(app, cache)
+    add_reads(app, cache, Queries(cache, past, layout))
+    add_history(app, cache, past)
+    add_names(app, cache, inlet)
     add_posts(app, cache, inlet, layout)
     add_health(app, cache, inlet)
-
-    @app.get("/", include_in_schema=False)
-    async def home() -> RedirectResponse:
-        return RedirectResponse("docs")
-
+    add_page(app, cache, past, layout)
     return app
 
 
 async def _refuse(_: Request, error: Exception) -> JSONResponse:
     return JSONResponse({"detail": str(error)}, 422)
+
+
+async def _refuse_parameters(_: Request, error: RequestValidationError) -> JSONResponse:
+    """One sentence, like every other error."""
+    reasons = []
+    for fault in error.errors():
+        reason = "there is no such parameter" if fault["type"] == "extra_forbidden" else fault["msg"]
+        reasons.append(": ".join([*map(str, fault["loc"][1:]), reason.removeprefix("Value error, ")]))
+    return JSONResponse({"detail": "; ".join(reasons)}, 422)
 
 
 async def _defer(_: Request, error: Exception) -> JSONResponse:

@@ -1,4 +1,4 @@
-"""Where posted points go."""
+"""Where posted points and names go."""
 
 from concurrent.futures import Future
 from typing import Protocol
@@ -26,6 +26,9 @@ class Inlet(Protocol):
 
         The call and the futures may raise InletUnavailableError.
         """
+
+    def rename(self, cluster: int, name: str | None) -> Future[None]:
+        """Name a cluster, or clear its name. It is durable once the future is done; errors are as above."""
 
 
 def pending() -> Future[None]:

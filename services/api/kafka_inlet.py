@@ -1,8 +1,7 @@
-"""Sends posted points to the points topic."""
+"""Sends posted points to the points topic, and names to the master among the workers' reports."""
 
 import logging
 import threading
-from collections.abc import Callable
 from concurrent.futures import Future
 
 import numpy as np
@@ -10,10 +9,19 @@ from confluent_kafka import KafkaError, KafkaException, Message
 
 from d3cas.errors import D3CASError
 
+from ..common import wire
 from ..common.decoding import Batch, Layout, encode_packed, encode_rejected
-from ..common.kafka import MAX_MESSAGE_BYTES, POLL_SECONDS, ensure_topics, make_producer
+from ..common.kafka import (
+    ANY_PARTITION,
+    MAX_MESSAGE_BYTES,
+    ORDERED_PARTITION,
+    POLL_SECONDS,
+    ensure_topics,
+    make_producer,
+)
 from ..common.lifecycle import wait_for
-from ..common.settings import KafkaSettings
+from ..common.settings import KafkaSettings, Topic
+from .cache import SnapshotCache
 from .inlet import InDoubtError, InletUnavailableError, pending
 
 log = logging.getLogger(__name__)
@@ -22,10 +30,8 @@ _PRODUCER = {"linger.ms": 1, "message.timeout.ms": 10_000, "queue.buffering.max.
 
 
 class KafkaInlet:
-    def __init__(
-        self, settings: KafkaSettings, layout: Layout, store_missing: Callable[[], str | None]
-    ) -> None:
-        self._store_missing = store_missing
+    def __init__(self, settings: KafkaSettings, layout: Layout, cache: SnapshotCache) -> None:
+        self._cache = cache
         self._settings = settings
         self._layout = layout
         # `run` says what is missing; the client would say it again for every attempt to connect.
@@ -35,16 +41,21 @@ class KafkaInlet:
         self.missing: str | None = f"Kafka at {settings.kafka}"
 
     def submit(self, batch: Batch) -> list[Future[None]]:
-        # Without the store no master can merge, so points would only pile up unseen.
-        if missing := self.missing or self._store_missing():
-            raise InletUnavailableError(f"waiting for {missing}")
+        self._require_ready()
         named = batch.named(np.arange(len(batch.points))) if self._layout.carried else []
         messages = list(
             encode_packed(batch.points, batch.times, self._layout, MAX_MESSAGE_BYTES, named, batch.weights)
         )
         if batch.rejected:
             messages.append(encode_rejected(batch.rejected))
-        return [self._send(message) for message in messages]
+        return [self._send(message, "points", ANY_PARTITION) for message in messages]
+
+    def rename(self, cluster: int, name: str | None) -> Future[None]:
+        self._require_ready()
+        if (meaning := self._cache.status.meaning) is None:
+            raise InletUnavailableError("waiting for the master's first commit")
+        report = wire.Report(meaning, names={cluster: name})
+        return self._send(wire.encode(report), "micro-clusters", ORDERED_PARTITION)
 
     def run(self, stop: threading.Event) -> None:
         """Serve the broker's acknowledgements, and look for the broker whenever it may be gone."""
@@ -60,6 +71,11 @@ class KafkaInlet:
         self.missing = ensure_topics(self._settings, "points")
         return self.missing
 
+    def _require_ready(self) -> None:
+        # Without the store no master can merge, so points would only pile up unseen.
+        if missing := self.missing or self._cache.missing:
+            raise InletUnavailableError(f"waiting for {missing}")
+
     def _on_error(self, error: KafkaError) -> None:
         self._in_doubt = True
         if error.code() == KafkaError._ALL_BROKERS_DOWN:  # refuse at once, without waiting for `check`
@@ -67,24 +83,25 @@ class KafkaInlet:
         if error.fatal():  # such a producer never sends again, so let the supervisor start a new one
             raise D3CASError(f"the Kafka producer failed: {error.str()}")
 
-    def _send(self, message: bytes) -> Future[None]:
-        acknowledged, topic = pending(), self._settings.topic("points")
+    def _send(self, message: bytes, kind: Topic, partition: int) -> Future[None]:
+        acknowledged, topic = pending(), self._settings.topic(kind)
 
         def on_delivery(error: KafkaError | None, _: Message) -> None:
             if error is None:
                 acknowledged.set_result(None)
             else:
                 if not self._in_doubt:
-                    log.warning("Kafka did not take points for %s: %s", topic, error.str())
+                    log.warning("Kafka did not take a message for %s: %s", topic, error.str())
                 self._in_doubt = True
-                acknowledged.set_exception(_unacknowledged(error.str()))
+                acknowledged.set_exception(_unacknowledged(kind, error.str()))
 
         try:
-            self._producer.produce(topic, message, on_delivery=on_delivery)
+            self._producer.produce(topic, message, partition=partition, on_delivery=on_delivery)
         except (BufferError, KafkaException) as error:
-            acknowledged.set_exception(_unacknowledged(str(error)))
+            acknowledged.set_exception(_unacknowledged(kind, str(error)))
         return acknowledged
 
 
-def _unacknowledged(cause: str) -> InletUnavailableError:
-    return InDoubtError(f"Kafka did not acknowledge every point, though it may hold some: {cause}")
+def _unacknowledged(kind: Topic, cause: str) -> InletUnavailableError:
+    what = "every point, though it may hold some" if kind == "points" else "the name, though it may hold it"
+    return InDoubtError(f"Kafka did not acknowledge {what}: {cause}")

@@ -4,22 +4,23 @@ import time
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import FastAPI, HTTPException, Path, Query, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Path, Query, Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from d3cas.results import Cluster
 
 from .cache import SnapshotCache
-from .schemas import ClusterMembers, Clusters, Events, MicroCluster, NoisePlaces, Problem
+from .queries import GEOJSON, Queries
+from .questions import Question, refuse_repeats
+from .schemas import ClusterMembers, Events, MicroCluster, NoisePlaces, Problem, QueriedClusters
 from .view import Page
 
 _CLUSTERS = "/v1/clusters"
-_CACHED: dict[int | str, dict[str, Any]] = {
-    304: {"description": "Unchanged since the ETag in If-None-Match."}
-}
+CACHED: dict[int | str, dict[str, Any]] = {304: {"description": "Unchanged since the ETag in If-None-Match."}}
+MISSING: dict[int | str, dict[str, Any]] = {404: {"model": Problem}}
 
 
-def _answer(cache: SnapshotCache, page: Page, request: Request) -> Response:
+def answer_with(cache: SnapshotCache, page: Page, request: Request) -> Response:
     """Staleness goes in headers, so that the body and its tag change only with the snapshot."""
     headers = {"d3cas-stale": "false" if cache.has_master else "true"}
     if (committed_at := cache.status.committed_at) is not None:
@@ -34,22 +35,27 @@ class ClustersShortcut:
         self._app, self._cache = app, cache
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("path") == _CLUSTERS and scope.get("method") == "GET" and (view := self._cache.view):
-            return await _answer(self._cache, view.clusters, Request(scope))(scope, receive, send)
+        is_plain = scope.get("path") == _CLUSTERS and scope["method"] == "GET" and not scope["query_string"]
+        if is_plain and (view := self._cache.view):
+            return await answer_with(self._cache, view.clusters, Request(scope))(scope, receive, send)
         return await self._app(scope, receive, send)
 
 
-def add_reads(app: FastAPI, cache: SnapshotCache) -> None:
-    answer = partial(_answer, cache)
+def add_reads(app: FastAPI, cache: SnapshotCache, queries: Queries) -> None:
+    answer = partial(answer_with, cache)
 
-    @app.get(_CLUSTERS, response_model=Clusters, responses=_CACHED, tags=["clusters"])
-    async def clusters(request: Request) -> Response:
-        """The clusters and the noise of the newest snapshot."""
-        return answer(cache.current().clusters, request)
+    @app.get(
+        _CLUSTERS,
+        response_model=QueriedClusters,
+        responses=CACHED | MISSING | {200: {"content": {GEOJSON: {}}}},
+        dependencies=[Depends(refuse_repeats)],
+        tags=["clusters"],
+    )
+    async def clusters(request: Request, question: Annotated[Question, Query()]) -> Response:
+        """The clusters and the noise: of the newest snapshot, of the past, or under other settings."""
+        return answer(await queries.answer(question), request)
 
-    missing: dict[int | str, dict[str, Any]] = {404: {"model": Problem}}
-
-    @app.get("/v1/clusters/{id}", response_model=Cluster, responses=_CACHED | missing, tags=["clusters"])
+    @app.get("/v1/clusters/{id}", response_model=Cluster, responses=CACHED | MISSING, tags=["clusters"])
     async def cluster(request: Request, cluster_id: Annotated[int, Path(alias="id")]) -> Response:
         """One cluster, by the id that follows it from snapshot to snapshot."""
         view = cache.current()
@@ -60,7 +66,7 @@ def add_reads(app: FastAPI, cache: SnapshotCache) -> None:
     @app.get(
         "/v1/clusters/{id}/members",
         response_model=ClusterMembers,
-        responses=_CACHED | missing,
+        responses=CACHED | MISSING,
         tags=["clusters"],
     )
     async def members(request: Request, cluster_id: Annotated[int, Path(alias="id")]) -> Response:
@@ -70,7 +76,7 @@ def add_reads(app: FastAPI, cache: SnapshotCache) -> None:
             raise HTTPException(404, f"snapshot {view.snapshot.version} has no cluster {cluster_id}")
         return answer(page, request)
 
-    @app.get("/v1/events", response_model=Events, responses=_CACHED, tags=["clusters"])
+    @app.get("/v1/events", response_model=Events, responses=CACHED, tags=["clusters"])
     async def events(
         request: Request,
         after: Annotated[int | None, Query(description="The last sequence number already seen.")] = None,
@@ -79,13 +85,13 @@ def add_reads(app: FastAPI, cache: SnapshotCache) -> None:
         """The last 1,000 births, deaths, merges and splits."""
         return answer(cache.current().events(after, limit), request)
 
-    @app.get("/v1/noise", response_model=NoisePlaces, responses=_CACHED, tags=["clusters"])
+    @app.get("/v1/noise", response_model=NoisePlaces, responses=CACHED, tags=["clusters"])
     async def noise(request: Request) -> Response:
         """How heavy the noise is, and where it lies."""
         return answer(cache.current().noise, request)
 
     # Not async: a full bag takes long enough to render that it belongs on a thread.
-    @app.get("/v1/micro-clusters", response_model=list[MicroCluster], responses=_CACHED, tags=["clusters"])
+    @app.get("/v1/micro-clusters", response_model=list[MicroCluster], responses=CACHED, tags=["clusters"])
     def micro_clusters(request: Request) -> Response:
         """Every micro-cluster as a flat row, for plots and Grafana."""
         return answer(cache.current().micro_clusters, request)

@@ -21,6 +21,42 @@ class Clusters(Versioned):
     notes: list[str]
 
 
+class Span(BaseModel):
+    start: float = Field(alias="from")
+    end: float = Field(alias="to")
+
+
+class QueriedClusters(Clusters):
+    span: Span | None = Field(None, description="Only with window, from or to: the times really covered.")
+
+
+class HistoryPoint(BaseModel):
+    time: float
+    version: int
+    weight: float
+    center: list[float]
+
+
+class ClusterHistory(BaseModel):
+    id: int
+    points: list[HistoryPoint] = Field(description="Oldest first, and further apart the older they are.")
+    lineage: list[Event] = Field(description="Those of the kept events that involve it, oldest first.")
+
+
+class HistoryRow(BaseModel):
+    time: float
+    version: int
+    cluster: int = Field(description="Its id, or -1 for noise.")
+    name: str | None = Field(description="The last name that the cluster had.")
+    weight: float
+
+
+class Naming(BaseModel):
+    id: int
+    name: str | None
+    served: bool = Field(description="Whether the snapshot has it yet. Either way it is stored.")
+
+
 class Place(BaseModel):
     """A micro-cluster of noise."""
 

@@ -3,6 +3,7 @@
 import threading
 
 from ..common.access import Access
+from ..common.past import Past
 from ..common.redis_store import RedisStore
 from ..common.settings import ApiSettings
 from .app import create_app
@@ -13,10 +14,11 @@ from .server import listen, serve
 
 def run(settings: ApiSettings, stop: threading.Event) -> None:
     layout = settings.layout()
-    cache = SnapshotCache(RedisStore(settings), layout)
+    store = RedisStore(settings)
+    cache = SnapshotCache(store, layout)
     with listen(settings) as listener:
-        inlet = KafkaInlet(settings, layout, lambda: cache.missing)
-        app = create_app(cache, inlet, layout, Access(settings))
+        inlet = KafkaInlet(settings, layout, cache)
+        app = create_app(cache, Past(store), inlet, layout, Access(settings))
         # A first look at both, so that the first request gets a true answer.
         cache.refresh()
         inlet.check()

@@ -25,8 +25,8 @@ _MAX_PLACE_NUMBERS = 50_000
 class Page:
     """A rendered answer. Its tag comes from its bytes, so it holds across replicas, restarts and resets."""
 
-    def __init__(self, body: bytes) -> None:
-        self._body = body
+    def __init__(self, body: bytes, media_type: str = "application/json") -> None:
+        self._body, self._media_type, self.size = body, media_type, len(body)
         self._tag = f'"{hashlib.blake2b(body, digest_size=12).hexdigest()}"'
         self._headers = {"etag": self._tag, "cache-control": "no-cache"}
 
@@ -34,7 +34,7 @@ class Page:
         known, headers = request.headers.get("if-none-match", ""), self._headers | extra_headers
         if self._tag in known or known == "*":
             return Response(status_code=304, headers=headers)
-        return Response(self._body, media_type="application/json", headers=headers)
+        return Response(self._body, media_type=self._media_type, headers=headers)
 
 
 class View:
@@ -42,7 +42,7 @@ class View:
         self, snapshot: Snapshot, layout: Layout, events: list[Event], members: Members | None
     ) -> None:
         self.snapshot = snapshot
-        self._events, self._members = events, members
+        self.kept_events, self._members = events, members
         self._member_pages: dict[int, Page] = {}
         self._layout = layout
 
@@ -50,6 +50,10 @@ class View:
     def clusters(self) -> Page:
         answer = Clusters.model_validate(self.snapshot, from_attributes=True)
         return Page(answer.model_dump_json().encode())
+
+    @cached_property
+    def names(self) -> dict[int, str | None]:
+        return {cluster.id: cluster.name for cluster in self.snapshot.clusters}
 
     @cached_property
     def by_id(self) -> dict[int, Page]:
@@ -69,7 +73,7 @@ class View:
 
     def events(self, after: int | None, limit: int) -> Page:
         """The first `limit` after a sequence number, or without one the newest."""
-        later = [event for event in self._events if after is None or event.sequence > after]
+        later = [event for event in self.kept_events if after is None or event.sequence > after]
         return Page(msgspec.json.encode({"events": later[-limit:] if after is None else later[:limit]}))
 
     def members(self, cluster: int) -> Page | None:

@@ -13,6 +13,7 @@ from ..api.cache import SnapshotCache
 from ..api.server import address, listen, serve
 from ..common.access import Access
 from ..common.file_store import FileStore
+from ..common.past import Past
 from ..common.settings import UpSettings
 from ..online_worker.pacing import rare_collections
 from .following import Follower
@@ -50,4 +51,5 @@ def run(
         cache.refresh()
         running = Running(engine, cache, address(listener))
         tasks = [partial(extra, running) for extra in extras]
-        serve(create_app(cache, engine, layout, Access(settings)), listener, stop, engine.run, *tasks)
+        app = create_app(cache, Past(store), engine, layout, Access(settings))
+        serve(app, listener, stop, engine.run, *tasks)

@@ -2,13 +2,20 @@
 
 from dataclasses import dataclass
 
+import msgspec
+
 from d3cas.arrays import Floats, Ints
-from d3cas.results import Chosen, Cluster, Noise
+from d3cas.results import Chosen, Cluster, Event, Noise
+
+
+class Span(msgspec.Struct, frozen=True, rename={"start": "from", "end": "to"}):
+    start: float
+    end: float
 
 
 @dataclass(frozen=True)
 class Clusters:
-    """One snapshot. `as_of` is the stream's time, in epoch seconds."""
+    """One snapshot. `as_of` is the stream's time, in epoch seconds. `span` is what a window really covers."""
 
     version: int
     as_of: float | None
@@ -17,6 +24,35 @@ class Clusters:
     noise: Noise
     parameters: Chosen
     notes: list[str]
+    span: Span | None = None
+
+
+@dataclass(frozen=True)
+class HistoryPoint:
+    time: float
+    version: int
+    weight: float
+    center: list[float]
+
+
+@dataclass(frozen=True)
+class History:
+    """One cluster over time, oldest first, and the events that involve it."""
+
+    id: int
+    points: list[HistoryPoint]
+    lineage: list[Event]
+
+
+@dataclass(frozen=True)
+class Weight:
+    """One cluster's weight at one time. Noise is cluster -1."""
+
+    time: float
+    version: int
+    cluster: int
+    name: str | None
+    weight: float
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
-"""Send points, and read clusters, predictions and events."""
+"""Send points, and read clusters, their past, predictions and events."""
 
 import os
 from collections.abc import Iterable
-from typing import Any, Self
+from datetime import datetime, timedelta
+from typing import Any, Self, TypedDict, Unpack
 
 import msgspec
 import numpy as np
@@ -11,7 +12,7 @@ from d3cas.results import Event
 
 from ..common.kafka import MAX_MESSAGE_BYTES
 from ..common.settings import KafkaSettings
-from .answers import Clusters, Prediction, Reason, Receipt
+from .answers import Clusters, History, Prediction, Reason, Receipt, Weight
 from .errors import RequestError, SendError
 from .over_http import Api
 from .over_kafka import KafkaSender
@@ -20,6 +21,25 @@ from .packing import Part, as_table, parts
 _BODY_BYTES = 4 << 20  # well under each of the API's limits, whatever the columns' types
 _PART_ROWS = 250_000
 _ARROW = {"content-type": "application/vnd.apache.arrow.stream"}
+
+
+Time = datetime | float | str  # a datetime with no zone is UTC; a number is an epoch
+
+
+class Question(TypedDict, total=False):
+    """The parameters of /v1/clusters; `start` and `end` are its `from` and `to`."""
+
+    at: Time | None
+    window: timedelta | float | str | None
+    start: Time | None
+    end: Time | None
+    eps: float | None
+    min_weight: float | None
+    k: int | None
+
+
+class _Naming(msgspec.Struct):
+    served: bool
 
 
 class _Events(msgspec.Struct):
@@ -77,9 +97,28 @@ class Client:
             reasons += _in_whole(one.reasons, part)
         return Receipt(accepted, rejected, reasons)
 
-    def clusters(self) -> Clusters:
-        """The newest snapshot."""
-        return self._api.ask(Clusters, "GET", "v1/clusters")
+    def clusters(self, **question: Unpack[Question]) -> Clusters:
+        """The newest snapshot; or the past, other settings or k-means, as in `clusters(window="15m")`."""
+        return self._api.ask(Clusters, "GET", "v1/clusters", params=_query(**question))
+
+    def outlines(self, **question: Unpack[Question]) -> dict[str, Any]:
+        """Geo clusters as a GeoJSON FeatureCollection. It takes what `clusters` takes."""
+        return self._api.ask(
+            dict[str, Any], "GET", "v1/clusters", params=_query(**question, format="geojson")
+        )
+
+    def history(self, cluster: int) -> History:
+        """A cluster's weight and centre over time, and its lineage."""
+        return self._api.ask(History, "GET", f"v1/clusters/{cluster:d}/history")
+
+    def weights(self, start: Time | None = None, end: Time | None = None) -> list[Weight]:
+        """Every cluster's weight over time, and the noise's, oldest first."""
+        return self._api.ask(list[Weight], "GET", "v1/history", params=_query(start=start, end=end))
+
+    def rename(self, cluster: int, name: str | None) -> bool:
+        """Name a cluster, or clear its name. False if the name is stored, but not served yet."""
+        # Asking twice does no harm, so it is repeated as a read is.
+        return self._api.ask(_Naming, "PUT", f"v1/clusters/{cluster:d}/name", json={"name": name}).served
 
     def predict(self, points: object) -> Prediction:
         """Each row's cluster and score. It changes nothing.
@@ -112,6 +151,15 @@ class Client:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _query(**given: object) -> dict[str, str]:
+    names = {"start": "from", "end": "to"}
+    return {
+        names.get(name, name): str(value.total_seconds() if isinstance(value, timedelta) else value)
+        for name, value in given.items()
+        if value is not None
+    }
 
 
 def _in_whole(reasons: Iterable[Reason], part: Part) -> list[Reason]:

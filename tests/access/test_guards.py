@@ -79,7 +79,6 @@ def test_a_token_gives_its_own_rights_only(locked, headers, statuses):
 def test_only_probes_are_open(locked):
     paths = {
         *locked.get("/openapi.json", auth=("browser", READ)).json()["paths"],
-        "/",
         "/docs",
         "/openapi.json",
     }
