@@ -1,6 +1,6 @@
-# Kafka, Redis and the three services on one machine. See docs/deploying.md.
+# Kafka, Redis, the three services, Prometheus and Grafana on one machine. See docs/deploying.md.
 #
-# It needs D3CAS_API_TOKEN and D3CAS_REDIS_PASSWORD, from your shell or .env.
+# It needs D3CAS_API_TOKEN, D3CAS_READ_TOKEN, D3CAS_REDIS_PASSWORD and GRAFANA_PASSWORD, from your shell or .env.
 #
 #   docker compose --profile demo up --build     with a generated stream
 #   docker compose up --scale worker=4           for your own points
@@ -10,8 +10,8 @@ x-settings: &settings
   D3CAS_REDIS: redis://redis:6379/0
   D3CAS_REDIS_PASSWORD: &redis-password ${D3CAS_REDIS_PASSWORD:?choose a password for Redis, as docs/deploying.md shows}
   D3CAS_API_TOKEN: ${D3CAS_API_TOKEN:?choose a token for the API, as docs/deploying.md shows}
+  D3CAS_READ_TOKEN: &read-token ${D3CAS_READ_TOKEN:?choose a token for Prometheus and Grafana, as docs/deploying.md shows}
   # These come from your shell or .env; an empty one keeps its default.
-  D3CAS_READ_TOKEN: ${D3CAS_READ_TOKEN:-}
   D3CAS_ALLOWED_ORIGINS: ${D3CAS_ALLOWED_ORIGINS:-}
   D3CAS_NAME: ${D3CAS_NAME:-}
   D3CAS_FIELDS: ${D3CAS_FIELDS-x,y}
@@ -33,6 +33,7 @@ x-settings: &settings
   D3CAS_RADIUS: ${D3CAS_RADIUS:-}
   D3CAS_MAX_MICRO_CLUSTERS: ${D3CAS_MAX_MICRO_CLUSTERS:-}
   D3CAS_INTERVAL: ${D3CAS_INTERVAL:-}
+  D3CAS_RETENTION: ${D3CAS_RETENTION:-}
   D3CAS_LOG_LEVEL: ${D3CAS_LOG_LEVEL:-}
 
 x-timing: &timing
@@ -125,6 +126,41 @@ services:
     healthcheck:
       disable: true
 
+  prometheus:
+    image: prom/prometheus:v3.13.5
+    restart: unless-stopped
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    environment:
+      D3CAS_READ_TOKEN: *read-token
+    # Prometheus takes a token from a file, and not from its environment.
+    entrypoint: [sh, -c, 'printenv D3CAS_READ_TOKEN >/tmp/read-token && exec prometheus "$$@"', prometheus]
+    command: [--config.file=/etc/prometheus/prometheus.yml, --storage.tsdb.path=/prometheus]
+    tmpfs: [/tmp]
+    ports: ["127.0.0.1:${PROMETHEUS_HOST_PORT:-9090}:9090"]
+    volumes: ["./deploy/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
+
+  grafana:
+    image: grafana/grafana:13.4.1
+    restart: unless-stopped
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    environment:
+      D3CAS_READ_TOKEN: *read-token
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?choose a password for Grafana, as docs/deploying.md shows}
+      GF_PLUGINS_PREINSTALL_SYNC: yesoreyeram-infinity-datasource@3.11.1
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/d3cas-clusters.json
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+    ports: ["127.0.0.1:${GRAFANA_HOST_PORT:-3000}:3000"]
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+      - grafana:/var/lib/grafana
+
 volumes:
   kafka:
   redis:
+  prometheus:
+  grafana:

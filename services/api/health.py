@@ -66,6 +66,8 @@ def _status(cache: SnapshotCache, waiting_for: list[str]) -> Status:
 
 
 class _Metrics(Collector):
+    """No metric has a cluster's id as a label: ids are never reused, so series would pile up."""
+
     def __init__(self, cache: SnapshotCache, waiting_for: Callable[[], list[str]]) -> None:
         self._cache = cache
         self._waiting_for = waiting_for
@@ -75,7 +77,8 @@ class _Metrics(Collector):
         yield GaugeMetricFamily("d3cas_api_ready", "1 if the API reaches all it needs.", not waiting_for)
         if self._cache.view is None:  # a zero would look like a counter's reset
             return
-        status, noise = _status(self._cache, waiting_for), self._cache.view.snapshot.noise
+        status, snapshot = _status(self._cache, waiting_for), self._cache.view.snapshot
+        noise = snapshot.noise
         yield CounterMetricFamily("d3cas_points_seen", "Points accepted and committed.", status.points_seen)
         yield CounterMetricFamily("d3cas_points_rejected", "Points rejected.", status.points_rejected)
         yield CounterMetricFamily("d3cas_skipped_offsets", "Input dropped unread.", status.skipped_offsets)
@@ -86,5 +89,7 @@ class _Metrics(Collector):
         yield GaugeMetricFamily("d3cas_micro_clusters", "Micro-clusters in the bag.", status.micro_clusters)
         yield GaugeMetricFamily("d3cas_noise_weight", "The faded weight of the noise.", noise.weight)
         yield GaugeMetricFamily("d3cas_lag_offsets", "Input offsets not yet in the model.", status.lag)
+        if snapshot.points_seen:  # a zero would make the first points look like a jump in noise
+            yield GaugeMetricFamily("d3cas_noise_share", "The noise's share of all weight.", noise.share)
         if status.age is not None:
             yield GaugeMetricFamily("d3cas_commit_age_seconds", "Time since the last commit.", status.age)

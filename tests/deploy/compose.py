@@ -12,7 +12,12 @@ from scripts.local_stack.install import require
 from tests.support.process import clean_env
 
 ROOT = Path(__file__).parents[2]
-SECRETS = {"D3CAS_API_TOKEN": "a-token", "D3CAS_REDIS_PASSWORD": "a-p@ss/word"}
+SECRETS = {
+    "D3CAS_API_TOKEN": "a-token",
+    "D3CAS_READ_TOKEN": "only-reads",
+    "D3CAS_REDIS_PASSWORD": "a-p@ss/word",
+    "GRAFANA_PASSWORD": "a-password",
+}
 
 
 def read_services(folder, dotenv="", secrets=SECRETS):

@@ -33,6 +33,13 @@ def test_no_password_or_token_has_a_default(tmp_path, capfd, missing):
     assert missing in capfd.readouterr().err
 
 
+def test_prometheus_and_grafana_hold_only_the_token_that_reads(services):
+    for name in ("prometheus", "grafana"):
+        held = set(services[name]["environment"].values())
+        assert SECRETS["D3CAS_READ_TOKEN"] in held
+        assert held.isdisjoint({SECRETS["D3CAS_API_TOKEN"], SECRETS["D3CAS_REDIS_PASSWORD"]})
+
+
 def test_nothing_stops_workers_and_masters_from_scaling(services):
     for name in ("worker", "master"):
         assert {"ports", "container_name"}.isdisjoint(services[name])

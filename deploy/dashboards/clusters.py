@@ -1,0 +1,120 @@
+"""What the stream holds. All that is said of one cluster comes from the API, so no metric needs its id."""
+
+from grafana_foundation_sdk.builders import dashboard, table, timeseries, xychart
+from grafana_foundation_sdk.models.dashboard import DataTransformerConfig, FieldColorModeId
+from grafana_foundation_sdk.models.xychart import SeriesMapping, XYShowMode
+
+from .parts import board, chart, figure, graph, legend
+from .queries import API, NUMBER, TEXT, TIME, ApiQuery, promql
+
+_SERIES_BY_CLUSTER = DataTransformerConfig(
+    id_val="partitionByValues",
+    options={"fields": ["cluster"], "keepFields": False, "naming": {"asLabels": True}},
+)
+_COLOUR_BY_NAME = dashboard.FieldColor().mode(FieldColorModeId.PALETTE_CLASSIC_BY_NAME)
+
+
+def build() -> dashboard.Dashboard:
+    count, noise_share = "max(d3cas_clusters)", "max(d3cas_noise_share)"
+    return (
+        board(
+            "clusters",
+            [
+                figure("Clusters", count),
+                figure("Noise share", noise_share, "percentunit"),
+                figure("Points seen", "max(d3cas_points_seen_total)"),
+                figure("Last change", "min(d3cas_commit_age_seconds)", "s"),
+                _scatter(),
+                _weights(),
+                graph("Cluster count", "Clusters in the snapshot.", "short", promql(count, "clusters")),
+                graph(
+                    "Noise share over time",
+                    "The share of the faded weight that is in no cluster.",
+                    "percentunit",
+                    promql(noise_share, "noise"),
+                ),
+                _table(),
+            ],
+        )
+        .with_variable(dashboard.TextBoxVariable("x").label("Field across").default_value("x"))
+        .with_variable(dashboard.TextBoxVariable("y").label("Field up").default_value("y"))
+        .annotation(_events())
+    )
+
+
+def _scatter() -> xychart.Panel:
+    series = (
+        xychart.XYSeriesConfig()
+        .x(xychart.XychartXYSeriesConfigX().matcher(_column("x")))
+        .y(xychart.XychartXYSeriesConfigY().matcher(_column("y")))
+        .size(xychart.XychartXYSeriesConfigSize().matcher(_column("weight")))
+    )
+    panel = (
+        xychart.Panel()
+        .title("Micro-clusters now: ${y} against ${x}")
+        .description("Name two fields in the boxes above, such as longitude and latitude. -1 is noise.")
+        .datasource(API)
+        .with_target(ApiQuery("/v1/micro-clusters", aliases={"x": "center_${x}", "y": "center_${y}"}))
+        .with_transformation(_SERIES_BY_CLUSTER)
+        .mapping(SeriesMapping.AUTO)
+        .series([series])
+        .show(XYShowMode.POINTS)
+        .point_size(xychart.XychartFieldConfigPointSize().min(2).max(12))
+        .color_scheme(_COLOUR_BY_NAME)
+        .legend(legend())
+        .span(12)
+        .height(12)
+    )
+    panel.build().plugin_version = "11.1.0"  # without it, Grafana takes the options for an older panel's
+    return panel
+
+
+def _column(name: str) -> xychart.MatcherConfig:
+    return xychart.MatcherConfig().id("byName").options(name)
+
+
+def _weights() -> timeseries.Panel:
+    columns = {"time": ("time", TIME), "cluster": ("cluster", TEXT), "weight": ("weight", NUMBER)}
+    return (
+        chart("Weights", "Each cluster's faded weight, in the stream's own time. -1 is noise.")
+        .datasource(API)
+        .with_target(ApiQuery("/v1/history?from=${__from}&to=${__to}", columns))
+        .with_transformation(_SERIES_BY_CLUSTER)
+        .display_name("${__field.labels.cluster}")
+        .color_scheme(_COLOUR_BY_NAME)
+        .height(12)
+    )
+
+
+def _table() -> table.Panel:
+    columns = {
+        "id": ("id", NUMBER),
+        "name": ("name", TEXT),
+        "weight": ("weight", NUMBER),
+        "radius": ("radius", NUMBER),
+        "first seen": ("first_seen", TIME),
+        "last seen": ("last_seen", TIME),
+    }
+    # Infinity puts columns in alphabetical order.
+    order = {"indexByName": {name: place for place, name in enumerate(columns)}}
+    return (
+        table.Panel()
+        .title("Clusters now")
+        .datasource(API)
+        .with_target(ApiQuery("/v1/clusters", columns, root="clusters"))
+        .with_transformation(DataTransformerConfig(id_val="organize", options=order))
+        .span(24)
+        .height(8)
+    )
+
+
+def _events() -> dashboard.AnnotationQuery:
+    columns = {"time": ("time", TIME), "text": ("kind", TEXT), "tags": ("ids.0", TEXT)}
+    return (
+        dashboard.AnnotationQuery()
+        .name("Events")
+        .datasource(API)
+        .target(ApiQuery("/v1/events", columns, root="events"))
+        .enable(True)
+        .icon_color("purple")
+    )
