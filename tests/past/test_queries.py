@@ -133,3 +133,15 @@ def test_before_any_data_every_query_is_empty(tmp_path):
             answer = client.clusters(**question)
             assert (answer.clusters, len(answer.notes)) == ([], 1)
         assert client.weights() == []
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_wide_vectors_keep_their_ids_in_every_kind_of_query(tmp_path, metric):
+    random = np.random.default_rng(0)
+    points = random.normal(size=(3, 300))[random.integers(3, size=1500)] + random.normal(0, 0.1, (1500, 300))
+    rows = np.column_stack([points, START + np.arange(1500.0)])
+    with serving(tmp_path, dimensions=300, time="t", metric=metric, half_life="1h") as served:
+        newest = served.feed(rows, parts=5)
+        assert len(newest.clusters) == 3
+        for question in ({"k": 3}, {"min_weight": 50}, {"window": "10m"}, {"end": START + 700}):
+            assert ids(served.client.clusters(**question)) == ids(newest)
