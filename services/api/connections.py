@@ -6,7 +6,7 @@ from http import HTTPStatus
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from . import limits
+from . import limits, live
 
 _LINGER_SECONDS = 1.0
 
@@ -51,6 +51,12 @@ class LimitedProtocol(HttpToolsProtocol):
         if not self.pipeline:
             self._close_after(limits.HEAD_SECONDS)
         super().on_response_complete()
+
+    def shutdown(self) -> None:
+        if self.cycle and self.cycle.scope["path"] == live.PATH:
+            self.transport.abort()  # it would never finish, and its reader may not be reading
+        else:
+            super().shutdown()
 
     def pause_writing(self) -> None:
         self._stalled = self.loop.call_later(limits.ANSWER_SECONDS, self.transport.abort)

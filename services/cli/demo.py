@@ -42,7 +42,8 @@ def _feed(source: Source, running: up.Running, stop: threading.Event) -> None:
 
 def _show(running: up.Running, stop: threading.Event) -> None:
     console, url = Console(highlight=False, markup=False, soft_wrap=True), running.address
-    console.print(f"The clusters, live:  {url}/v1/clusters\nEvery route:         {url}/docs\nCtrl-C stops.\n")
+    console.print(f"The live page:  {url}/\nThe clusters:   {url}/v1/clusters\nEvery route:    {url}/docs")
+    console.print("Ctrl-C stops.\n")
     if not console.is_terminal:
         while not stop.wait(_LINE_SECONDS):
             console.print(headline(running.cache.current().snapshot))

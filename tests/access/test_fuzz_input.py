@@ -123,7 +123,8 @@ def test_a_damaged_body_is_never_a_server_error(client, path, sent):
 
 def test_no_request_made_from_the_openapi_schema_is_a_server_error(client):
     schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
-    operations = [result.ok() for result in schema.get_all_operations()]
+    finite = schema.exclude(path="/v1/live")  # its answer never ends
+    operations = [result.ok() for result in finite.get_all_operations()]
     assert len(operations) >= 12
     cases = [one.as_strategy() for one in operations]
     cases += [

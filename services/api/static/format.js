@@ -1,0 +1,36 @@
+// Numbers and times, in the reader's locale.
+const formatter = (options) => new Intl.NumberFormat(undefined, options).format;
+const significant = formatter({ maximumSignificantDigits: 4 });
+const scientific = formatter({ notation: "scientific", maximumSignificantDigits: 4 });
+const ofDay = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
+const today = new Intl.DateTimeFormat(undefined, ofDay);
+const anyDay = new Intl.DateTimeFormat(undefined, { year: "numeric", month: "short", day: "numeric", ...ofDay });
+
+export const NONE = "–";
+export const whole = formatter({ maximumFractionDigits: 0 });
+export const percent = formatter({ style: "percent", minimumFractionDigits: 1 });
+
+export function number(value) {
+  if (value == null) return NONE;
+  const size = Math.abs(value);
+  if (size >= 1e13 || (size > 0 && size < 1e-4)) return scientific(value);
+  return size >= 1000 ? whole(value) : significant(value);
+}
+
+/** A weight or a rate, whose decimals matter only while it is small. */
+export const amount = (value) => (value >= 10 ? whole(value) : number(value && +value.toPrecision(2)));
+
+export function point(values, length = values.length) {
+  return values.slice(0, 4).map(number).join(", ") + (length > 4 ? ", …" : "");
+}
+
+export function time(seconds) {
+  const date = new Date(seconds * 1000);
+  if (seconds == null || Number.isNaN(+date)) return NONE;
+  return (date.toDateString() === new Date().toDateString() ? today : anyDay).format(date);
+}
+
+export function duration(seconds) {
+  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([size]) => seconds >= 2 * size) ?? [1, "s"];
+  return `${whole(seconds / size)} ${unit}`;
+}

@@ -1,0 +1,85 @@
+// Joins the parts: the stream says when there is a new snapshot, and each part shows its share of it.
+import { coalesced, hasToken, read } from "./api.js";
+import { chosenAxes, forgetAxes, showAxes, watchAxes } from "./axes.js";
+import { showDetail, watchDetail } from "./detail.js";
+import { $ } from "./dom.js";
+import { FEED_LENGTH, addEvent, resetFeed, showFeed } from "./feed.js";
+import { whole } from "./format.js";
+import { watchNaming } from "./naming.js";
+import { showScatter, watchScatter } from "./scatter.js";
+import { follow } from "./stream.js";
+import { showTable, watchTable } from "./table.js";
+import { chosenTime, loadTimes, showMoment, watchTimeline } from "./timeline.js";
+import { showLoss, showStatus } from "./vitals.js";
+
+let plot = null;
+let loadedVersion = null; // null when the plot has to be read again
+let selected = null; // by the user
+let detailed = null; // the selected cluster, or else one that was the heaviest
+
+const load = coalesced(async () => {
+  const at = chosenTime();
+  try {
+    plot = await read(`v1/plot?${new URLSearchParams({ ...chosenAxes(), ...(at === null ? {} : { at }) })}`);
+  } catch (error) {
+    loadedVersion = null;
+    if (error.status === 422) forgetAxes(); // the server has come back with fewer fields
+    return showNotes([`The plot could not be read: ${error.message}.`]);
+  }
+  loadedVersion = plot.version;
+  show();
+  loadTimes();
+});
+
+function show() {
+  if (!plot) return;
+  const { clusters, x, micro_clusters: count } = plot;
+  const find = (id) => clusters.find((cluster) => cluster.id === id);
+  const cluster = find(selected) ?? find(detailed) ?? clusters.toSorted((a, b) => b.weight - a.weight)[0];
+  detailed = cluster?.id;
+  $("#dot-count").textContent = x.length < count ? `${whole(x.length)} of ${whole(count)}` : whole(count);
+  $("#empty").hidden = plot.points_seen > 0;
+  if (!plot.points_seen) $("#example").textContent = example(plot.fields);
+  showNotes(plot.notes);
+  showAxes(plot);
+  showMoment(plot.as_of);
+  showScatter(plot, find(selected) ? selected : null);
+  showTable(plot, selected);
+  showDetail(cluster, plot, chosenTime() === null);
+  showFeed(clusters);
+}
+
+function showNotes(notes) {
+  Object.assign($("#notes"), { textContent: notes.join(" "), hidden: !notes.length });
+}
+
+function example(fields) {
+  const token = hasToken() ? ' -H "Authorization: Bearer $D3CAS_API_TOKEN"' : "";
+  const command = `curl ${new URL("v1/points", location)}${token} --data-binary @points.csv`;
+  return `# A column for each of: ${fields.slice(0, 6).join(", ")}${fields.length > 6 ? ", …" : ""}\n${command}`;
+}
+
+function select(id) {
+  selected = id === selected ? null : id;
+  show();
+}
+
+function onConnect(events) {
+  loadedVersion = null;
+  resetFeed(events);
+}
+
+function onStatus(status) {
+  showStatus(status);
+  if (loadedVersion === null || (chosenTime() === null && status.version !== loadedVersion)) load();
+  else showFeed(plot.clusters);
+}
+
+watchAxes(load);
+watchTimeline(load);
+watchScatter(select);
+watchTable(select);
+watchDetail();
+watchNaming();
+document.addEventListener("keydown", ({ key }) => key === "Escape" && select(null));
+follow({ onConnect, onStatus, onEvent: addEvent, onLoss: showLoss }, FEED_LENGTH);
