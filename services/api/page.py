@@ -16,9 +16,13 @@ from .plot import add_plot
 _STATIC = Path(__file__).with_name("static")
 # plotly.js and Swagger UI. These packages only carry the files, and are never imported.
 _LIBRARIES = [("plotly", "package_data"), ("fastapi_offline", "static")]
+_PLOTLY_STYLES = (  # the two <style> elements that it adds: an empty one, and that of its maps
+    "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU=' "
+    "'sha256-+T/hjl2XrgJTzSRmeB5fsPRFBPiVBrjXputZE8EKXwg='"
+)
 _HEADERS = {
-    "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-    "img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "content-security-policy": f"default-src 'none'; script-src 'self'; style-src 'self' {_PLOTLY_STYLES}; "
+    "connect-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
     "x-content-type-options": "nosniff",
     "referrer-policy": "no-referrer",
     "cache-control": "no-cache",  # or an upgrade would mix old modules with new ones

@@ -23,7 +23,7 @@ from .view import Page
 MAX_DOTS = 16_000
 
 _KEPT_PAGES = 16
-_CENTER_VALUES = 6
+_CENTER_VALUES = 3
 _DIGITS = 6
 
 Feature = Annotated[int | None, Query(ge=0, description="A feature's place, from 0. Give both or neither.")]
@@ -34,6 +34,7 @@ class Plotter:
 
     def __init__(self, layout: Layout) -> None:
         self._is_geo = layout.metric == "geo"
+        self._time = None if layout.time in (layout.fields or ()) else layout.time
         named = not layout.has_vector and layout.fields
         self._fields = list(named or (f"feature {place}" for place in range(layout.dimensions)))
         self._projection = Projection()
@@ -81,6 +82,7 @@ class Plotter:
             "notes": source.notes,
             "metric": source.parameters.metric,
             "fields": self._fields,
+            "time": self._time,
             "features": features,
             "titles": titles,
             "micro_clusters": source.noise.micro_clusters + sum(c.micro_clusters for c in source.clusters),

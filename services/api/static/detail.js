@@ -1,11 +1,12 @@
 // One cluster: its facts, its weight over time and its members.
 import { coalesced, read } from "./api.js";
 import { $, element, showFacts } from "./dom.js";
-import { amount, number, point, time, whole } from "./format.js";
+import { amount, number, point, time } from "./format.js";
 import { CHART_OPTIONS, axis, chartLayout, colour, onThemeChange, tag } from "./look.js";
 import { showName } from "./naming.js";
 
 const HISTORY_MS = 10_000;
+const LEAST_SECONDS = 60;
 const [chart, list] = [$("#weights"), $("#members")];
 let shown = null;
 let history = { points: [] };
@@ -24,16 +25,19 @@ export function showDetail(cluster, plot, isLive) {
   if (!cluster) return;
   $("#detail-title").replaceChildren(tag(cluster.id, cluster.name));
   showName(cluster, isLive);
-  const traits = cluster.traits.slice(0, 3).map(({ field, deviations }) => `${deviations > 0 ? "high" : "low"} ${field}`);
+  const traits = cluster.traits.slice(0, 2).map(trait);
   showFacts($("#facts"), [
     ["Weight", amount(cluster.weight)],
     ["Centre", point(cluster.center, plot.fields.length)],
     ["Radius", number(cluster.radius) + (plot.metric === "geo" ? " m" : "")],
-    ["Micro-clusters", whole(cluster.micro_clusters)],
     ["First seen", time(cluster.first_seen)],
     ...(traits.length ? [["Stands out by", traits.join(", ")]] : []),
   ]);
   load();
+}
+
+function trait({ field, deviations }) {
+  return `${deviations > 0 ? "high" : "low"} ${/^\d+$/.test(field) ? `feature ${field}` : field}`;
 }
 
 const load = coalesced(async () => {
@@ -67,6 +71,8 @@ function drawWeights() {
   if (!shown || history.id !== shown.cluster.id || !chart.clientHeight) return;
   const here = { time: shown.asOf, weight: shown.cluster.weight };
   const points = [...history.points, here].sort((a, b) => a.time - b.time);
+  const last = points.at(-1).time;
+  const range = [Math.min(points[0].time, last - LEAST_SECONDS), last].map((seconds) => new Date(seconds * 1000));
   const tint = colour(shown.cluster.id);
   const trace = (some) => ({ x: some.map((one) => new Date(one.time * 1000)), y: some.map((one) => one.weight) });
   const traces = [
@@ -74,9 +80,9 @@ function drawWeights() {
     { ...trace([here]), mode: "markers", marker: { color: tint, size: 6 }, cliponaxis: false },
   ];
   const layout = chartLayout(chart, {
-    margin: { l: 36, r: 8, t: 6, b: 20 },
-    xaxis: axis({ type: "date", nticks: 5, showgrid: false, tickformatstops: TICKS }),
-    yaxis: axis({ rangemode: "tozero", nticks: 4 }),
+    margin: { l: 36, r: 16, t: 6, b: 20 },
+    xaxis: axis({ type: "date", range, nticks: 4, showgrid: false, tickformatstops: TICKS }),
+    yaxis: axis({ rangemode: "tozero", nticks: 4, tickformat: "~s" }),
   });
   Plotly.react(chart, traces, layout, { ...CHART_OPTIONS, staticPlot: true });
 }

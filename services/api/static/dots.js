@@ -18,7 +18,7 @@ export function paint(canvas, box, plot, xs, ys, selected) {
   const unit = Math.min(3.5, Math.max(1.2, 0.22 * Math.sqrt((box.width * box.height) / xs.length)));
   for (const [id, rows] of [...groups].sort(([a], [b]) => a - b)) {
     context.fillStyle = colour(id);
-    context.globalAlpha = selected === null || id === selected ? 0.72 : 0.2;
+    context.globalAlpha = selected === null || id === selected ? 0.72 : 0.14;
     for (const row of rows) {
       const radius = unit * Math.min(2.2, 0.45 + 0.55 * Math.sqrt(plot.weight[row] / typical));
       context.beginPath();

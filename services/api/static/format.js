@@ -21,7 +21,7 @@ export function number(value) {
 export const amount = (value) => (value >= 10 ? whole(value) : number(value && +value.toPrecision(2)));
 
 export function point(values, length = values.length) {
-  return values.slice(0, 4).map(number).join(", ") + (length > 4 ? ", …" : "");
+  return values.slice(0, 3).map(number).join(", ") + (length > 3 ? ", …" : "");
 }
 
 export function time(seconds) {

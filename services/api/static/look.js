@@ -19,7 +19,7 @@ export function tag(id, name) {
 }
 
 export const CHART_OPTIONS = { displayModeBar: false, showTips: false, doubleClick: false };
-export const axis = (options) => ({ gridcolor: themed("grid"), zeroline: false, ...options });
+export const axis = (options) => ({ gridcolor: themed("grid"), zeroline: false, ticklabelstandoff: 5, ...options });
 
 export function chartLayout(node, options) {
   return {

@@ -39,7 +39,7 @@ function show() {
   detailed = cluster?.id;
   $("#dot-count").textContent = x.length < count ? `${whole(x.length)} of ${whole(count)}` : whole(count);
   $("#empty").hidden = plot.points_seen > 0;
-  if (!plot.points_seen) $("#example").textContent = example(plot.fields);
+  if (!plot.points_seen) $("#example").textContent = example(plot.time ? [...plot.fields, plot.time] : plot.fields);
   showNotes(plot.notes);
   showAxes(plot);
   showMoment(plot.as_of);
