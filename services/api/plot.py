@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import Annotated, Any
 
 import msgspec
@@ -47,7 +48,7 @@ class Plotter:
             raise InputError(f"give both x and y, each from 0 to {count - 1}, or neither")
         if features is None and count == 2:
             features = (1, 0) if self._is_geo else (0, 1)
-        identity = (type(source), source.version, source.as_of, source.points_seen, features)
+        identity = (isinstance(source, Frame), source.version, source.as_of, source.points_seen, features)
         with self._lock:
             if (page := self._pages.get((identity, self._projection.generation))) is None:
                 page = Page(msgspec.json.encode(self._render(source, features)))
@@ -107,6 +108,10 @@ def _rounded(values: Floats) -> list[float]:
 def add_plot(app: FastAPI, cache: SnapshotCache, past: Past, layout: Layout) -> None:
     plotter = Plotter(layout)
 
+    @lru_cache(1)  # every open page asks after every snapshot
+    def times_after(_commit: float | None) -> list[float]:
+        return sorted({frame.as_of for frame in past.catalogue().frames})
+
     # Not async: rendering and the store both block.
     @app.get("/v1/plot", tags=["page"])
     def plot(
@@ -124,4 +129,4 @@ def add_plot(app: FastAPI, cache: SnapshotCache, past: Past, layout: Layout) -> 
     @app.get("/v1/plot/times", tags=["page"])
     def plot_times() -> list[float]:
         """The times of the snapshots that are kept, oldest first."""
-        return sorted({frame.as_of for frame in past.catalogue().frames})
+        return times_after(cache.status.committed_at)
