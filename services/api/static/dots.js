@@ -1,7 +1,6 @@
 // Paints the micro-clusters on a canvas. As SVG, Plotly would need a node for each; as WebGL, eval().
 import { colour, themed } from "./look.js";
 
-const MOST_DISCS = 5000; // more dots are too small to look round, and squares paint faster
 const LABELS = 30;
 const LABEL_LENGTH = 24;
 
@@ -17,13 +16,14 @@ export function paint(canvas, box, plot, xs, ys, selected) {
   const groups = Map.groupBy(plot.cluster.keys(), (row) => plot.cluster[row]);
   const typical = plot.weight.reduce((sum, weight) => sum + weight, 0) / xs.length;
   const unit = Math.min(3.5, Math.max(1.2, 0.22 * Math.sqrt((box.width * box.height) / xs.length)));
-  const mark = xs.length > MOST_DISCS ? square : disc;
   for (const [id, rows] of [...groups].sort(([a], [b]) => a - b)) {
     context.fillStyle = colour(id);
     context.globalAlpha = selected === null || id === selected ? 0.72 : 0.14;
     for (const row of rows) {
       const radius = unit * Math.min(2.2, 0.45 + 0.55 * Math.sqrt(plot.weight[row] / typical));
-      mark(context, xs[row], ys[row], radius);
+      context.beginPath();
+      context.arc(xs[row], ys[row], radius, 0, 2 * Math.PI);
+      context.fill();
     }
   }
 
@@ -34,16 +34,6 @@ export function paint(canvas, box, plot, xs, ys, selected) {
     return { text: shortened(name ?? `${id}`), x, y: rows.reduce((top, row) => Math.min(top, ys[row]), Infinity) - 9 };
   });
   write(context, labels, getComputedStyle(canvas).fontFamily);
-}
-
-function square(context, x, y, radius) {
-  context.fillRect(x - 0.9 * radius, y - 0.9 * radius, 1.8 * radius, 1.8 * radius);
-}
-
-function disc(context, x, y, radius) {
-  context.beginPath();
-  context.arc(x, y, radius, 0, 2 * Math.PI);
-  context.fill();
 }
 
 function shortened(text) {
