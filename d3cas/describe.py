@@ -48,7 +48,7 @@ class Describer:
                 Cluster(
                     id=id_,
                     weight=weight,
-                    rate=_rate(weight, max(now, last_seen) - first_seen, half_life),
+                    rate=steady_rate(weight, max(now, last_seen) - first_seen, half_life),
                     center=self._centers[place].tolist(),
                     radius=float(radius[place]),
                     extent=self._extent(place),
@@ -120,7 +120,7 @@ class Describer:
         ]
 
 
-def _rate(weight: float, age: float, half_life: float | None) -> float | None:
+def steady_rate(weight: float, age: float, half_life: float | None) -> float | None:
     """The steady rate that would have built up this weight in this time."""
     if age < 1e-9:
         return None

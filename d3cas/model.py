@@ -20,6 +20,7 @@ from .notes import notes_on
 from .parameters import Parameters
 from .snapshot import Snapshot
 from .summary import Guide, Summary
+from .text.state import TextState
 from .tracking import track, with_names
 
 _NOTICEABLE_FADING = 1 / 64  # half-lives
@@ -36,6 +37,7 @@ class ModelState:
     weight_seen: float
     memory: FadingState
     snapshot: Snapshot
+    text: TextState | None = None
 
     def fault_beside(self, empty: MicroClusters) -> str | None:
         """Kernels do not check bounds, so state must be sound before it reaches them."""

@@ -1,6 +1,6 @@
 """The plain records that a snapshot holds. Lengths are in the user's units, and times in seconds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from .parameters import Metric
@@ -25,6 +25,15 @@ class Trait:
 
 
 @dataclass(frozen=True)
+class Example:
+    """The start of a document, with its id if it has one."""
+
+    text: str
+    id: str | int | float | None
+    time: float
+
+
+@dataclass(frozen=True)
 class Cluster:
     """One cluster. Its id follows it as it moves and is never reused.
 
@@ -32,6 +41,8 @@ class Cluster:
     share one time. `radius` is the root-mean-square distance from the centre. `eps` is the level at which the
     cluster was cut from DBSCAN's hierarchy. `extent` is null above 256 dimensions. `name` is what a
     person called it, or a cluster that merged into it.
+
+    A topic of texts has its strongest `terms` and some typical `examples`; its `center` is a place on a map.
     """
 
     id: int
@@ -46,6 +57,8 @@ class Cluster:
     eps: float
     micro_clusters: int
     name: str | None = None
+    terms: list[str] = field(default_factory=list)
+    examples: list[Example] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

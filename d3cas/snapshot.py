@@ -14,6 +14,7 @@ from .density.regions import Regions
 from .metrics import METRICS
 from .micro_clusters import MicroClusters
 from .results import Chosen, Cluster, Event, Noise
+from .text.topic_index import TopicIndex
 
 _CHUNK_VALUES = 1 << 18
 
@@ -33,6 +34,7 @@ class Snapshot:
     regions: Regions
     next_id: int
     next_event: int
+    topics: TopicIndex | None = None  # of a text stream, whose micro-clusters are the leaves of its tree
 
     def __post_init__(self) -> None:
         rows, frame = self.micro_clusters, self.frame

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from .fading import DEFAULT_HALF_LIFE
 from .micro_clusters import MicroClusters
+from .text.documents import Documents
 
 SPANS_PER_HALF_LIFE = 16  # fading a row by its middle time is then off by 2% at most
 
@@ -16,6 +17,7 @@ class Summary:
     points: int
     micro_clusters: MicroClusters
     evicted: MicroClusters  # what a full bag dropped, pooled into a row for each span; it counts as noise
+    documents: Documents | None = None  # a text stream has these and no rows
 
     def split(self, max_bytes: int) -> list["Summary"]:
         """Parts that each pack into `max_bytes` and can be merged alone. The first carries the count."""
@@ -25,6 +27,8 @@ class Summary:
         parts += [
             Summary(0, rows[:0], evicted[start : start + size]) for start in range(0, len(evicted), size)
         ]
+        if self.documents is not None:
+            parts += [Summary(0, rows[:0], rows[:0], part) for part in self.documents.split(max_bytes - 512)]
         return [replace(parts[0], points=self.points), *parts[1:]] if parts else [self]
 
 

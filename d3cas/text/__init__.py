@@ -1,0 +1,1 @@
+"""Text streams: topics, search and near copies."""

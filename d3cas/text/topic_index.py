@@ -1,0 +1,42 @@
+"""What a snapshot needs to give any text its topic."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from .level import Level
+from .tokens import tokenise
+from .vectors import Vectors
+from .weighting import TermTable, weighted
+
+_AT_ONCE = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class TopicIndex:
+    leaves: Vectors
+    labels: Ints  # each leaf's topic id, or -1
+    weights: TermTable
+    least_similarity: float
+
+    def __post_init__(self) -> None:
+        if self.labels.shape != (len(self.leaves),):
+            raise ValueError("the leaves and their labels differ in shape")
+
+    def assign(self, texts: Sequence[str]) -> tuple[Ints, Floats]:
+        """Each text's topic id, or -1, and its similarity to the nearest leaf, from 0 to 1."""
+        starts = range(0, max(len(texts), 1), _AT_ONCE)
+        parts = [self.assign_counts(Vectors.counting(tokenise(texts[at : at + _AT_ONCE]))) for at in starts]
+        return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+    def assign_counts(self, counts: Vectors) -> tuple[Ints, Floats]:
+        leaves, similarities = self._level.nearest(weighted(counts, self.weights))
+        labels = np.append(self.labels, -1)[leaves]
+        return np.where(similarities >= self.least_similarity, labels, -1), similarities
+
+    @cached_property
+    def _level(self) -> Level:
+        return Level(self.leaves, Vectors.empty())

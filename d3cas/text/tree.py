@@ -1,0 +1,162 @@
+"""The cluster tree: documents in leaves, and leaves in topics, in bounded memory."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from .documents import Documents
+from .level import Level
+from .state import Leaves, Recent, TreeState
+from .tokens import tokenise
+from .vectors import Vectors
+from .weighting import Frequencies, TermTable, spread_over, weighted
+
+LEAST_SIMILARITY = 0.12
+BLOCK = 1_000  # documents that are inserted between two refinements, at most
+RECENT = 4_000
+TERMS_A_LEAF = 128
+SHOWN_TERMS, EXAMPLES = 10, 3
+_TOPIC_SIMILARITY = 5 / 6  # as a share of the leaves'
+_LEAF_SPARE = 0.9  # of the budget: what a full tree is cut back to
+
+Table = TypeVar("Table", Leaves, Recent)
+
+
+class Tree:
+    def __init__(
+        self, least_similarity: float, budget: int, state: TreeState | None = None, *, refine: bool = True
+    ) -> None:
+        self.least_similarity, self._budget, self._refines = least_similarity, budget, refine
+        if state is None:
+            recent = _unplaced(Documents.join([]), Vectors.empty(), np.zeros(0))
+            frequencies, spread = Frequencies(TermTable.constant(0)), TermTable.constant(1)
+            state = TreeState(Leaves.new(0, 0), recent, frequencies, spread, {}, 0, 0)
+        self.leaves, self.recent = _copy(state.leaves), _copy(state.recent)
+        self.words, self.evicted_weight = dict(state.words), 0.0
+        self._frequencies, self._spread = state.frequencies, state.spread
+        self._next_serial, self._unrefined = state.next_serial, state.unrefined
+
+    def state(self) -> TreeState:
+        tables = (_copy(self.leaves), _copy(self.recent), self._frequencies, self._spread)
+        return TreeState(*tables, dict(self.words), self._next_serial, self._unrefined)
+
+    @property
+    def weights(self) -> TermTable:
+        return self._frequencies.weights(self._spread)
+
+    def recent_serials(self) -> Ints:
+        """The serial of each recent document's leaf, or -1."""
+        return np.append(self.leaves.serial, -1)[self.recent.leaf]
+
+    def insert(self, documents: Documents, weight: Floats) -> None:
+        """The paper's first phase, for up to a block of documents, and its second when that is due."""
+        self._frequencies = self._frequencies.plus(documents.counts)
+        self.recent = self.recent[np.arange(len(self.recent))[-(RECENT - len(documents)) :]]
+        new = _unplaced(documents, weighted(documents.counts, self.weights), weight)
+        self._settle(Level(self.leaves.centroids, new.vectors), new)
+        self.recent += new
+        self._unrefined += len(new)
+        if self._refines and self._unrefined >= min(BLOCK, self._frequencies.documents / 4):
+            self._refine()
+        self._note_examples()
+        self._note_words()
+        self._evict()
+
+    def link(self) -> Vectors:
+        """Bring each leaf's topic up to date, and give the topics' centroids."""
+        leaves = self.leaves
+        order = np.argsort(-leaves.weight, kind="stable")
+        items, weight, topic = leaves.centroids[order].unit(), leaves.weight[order], leaves.topic[order]
+        level = Level(Vectors.empty(len(leaves)), items, turns=4)
+        level.put(items, weight, topic)
+        for _ in range(3):
+            level.settle(items, weight, topic, _TOPIC_SIMILARITY * self.least_similarity)
+        used, leaves.topic[order] = np.unique(topic, return_inverse=True)
+        return level.centroids()[used].strongest(TERMS_A_LEAF)
+
+    def fade(self, factor: float, negligible: float) -> None:
+        leaves = self.leaves
+        leaves.weight, self.recent.weight = leaves.weight * factor, self.recent.weight * factor
+        leaves.centroids = leaves.centroids.with_values(leaves.centroids.values * factor)
+        self.evicted_weight *= factor
+        if leaves.weight.min(initial=np.inf) <= negligible:
+            self._keep(np.flatnonzero(leaves.weight > negligible))
+
+    def _refine(self) -> None:
+        """Weigh the recent documents' terms by what is known now, and move those that fit elsewhere."""
+        self._spread, self._unrefined, recent = spread_over(self.link()), 0, self.recent
+        vectors = weighted(recent.documents.counts, self.weights)
+        level = Level(self.leaves.centroids, vectors, turns=2)
+        level.put(recent.vectors, -recent.weight, recent.leaf)
+        level.put(vectors, recent.weight, recent.leaf)
+        recent.vectors = vectors
+        self._settle(level, recent)
+
+    def _settle(self, level: Level, documents: Recent) -> None:
+        before = documents.leaf.copy()
+        documents.similarity = level.settle(
+            documents.vectors, documents.weight, documents.leaf, self.least_similarity
+        )
+        born = len(level) - len(self.leaves)
+        leaves = self.leaves = self.leaves + Leaves.new(born, self._next_serial)
+        self._next_serial += born
+        leaves.centroids = level.centroids().strongest(TERMS_A_LEAF)
+        moved = documents.leaf != before
+        left, homes, times = moved & (before >= 0), documents.leaf[moved], documents.documents.times[moved]
+        np.subtract.at(leaves.weight, before[left], documents.weight[left])
+        np.add.at(leaves.weight, homes, documents.weight[moved])
+        np.minimum.at(leaves.first_seen, homes, times)
+        np.maximum.at(leaves.last_seen, homes, times)
+        if left.any():
+            self._keep(np.flatnonzero((leaves.weight > 1e-6 * documents.weight.max()) & (leaves.centroids.sizes > 0)))
+
+    def _evict(self) -> None:
+        """The lightest go first, and of those the oldest. A leaf with a recent document counts as heavier."""
+        leaves = self.leaves
+        if len(leaves) <= self._budget:
+            return
+        newest = self.recent.leaf[-self._budget // 4 :]
+        worth = np.where(np.isin(np.arange(len(leaves)), newest), np.inf, leaves.weight)
+        order, gone = np.lexsort((leaves.serial, worth)), len(leaves) - int(_LEAF_SPARE * self._budget)
+        self.evicted_weight += float(leaves.weight[order[:gone]].sum())
+        self._keep(np.sort(order[gone:]))
+
+    def _keep(self, rows: Ints) -> None:
+        now_in = np.full(len(self.leaves) + 1, -1)  # the last serves those with no leaf
+        now_in[rows] = np.arange(len(rows))
+        self.leaves, self.recent.leaf = self.leaves[rows], now_in[self.recent.leaf]
+        linked = self.leaves.topic >= 0
+        self.leaves.topic[linked] = np.unique(self.leaves.topic[linked], return_inverse=True)[1]
+
+    def _note_examples(self) -> None:
+        """Each leaf's most typical recent documents. One that has none keeps those that it had."""
+        recent = self.recent
+        order = np.lexsort((-recent.similarity, recent.leaf))
+        homes = recent.leaf[order]
+        rank = np.arange(len(order)) - np.searchsorted(homes, homes)
+        chosen, found = (rank < EXAMPLES) & (homes >= 0), {}
+        for leaf, row in zip(homes[chosen].tolist(), order[chosen].tolist(), strict=True):
+            found.setdefault(leaf, []).append(recent.documents.example(row))
+        self.leaves.examples = [found.get(leaf, old) for leaf, old in enumerate(self.leaves.examples)]
+
+    def _note_words(self) -> None:
+        """Terms are hashes, so the words behind the strongest are looked up while a text still has them."""
+        wanted = np.unique(self.leaves.centroids.strongest(SHOWN_TERMS).ids).tolist()
+        self.words = {term: self.words[term] for term in wanted if term in self.words}
+        unknown = np.array([term for term in wanted if term not in self.words], np.uint32)
+        vectors, excerpts = self.recent.vectors, self.recent.documents.excerpts
+        rows = np.unique(vectors.row_of[np.isin(vectors.ids, unknown)])
+        tokens = tokenise([excerpts[row] for row in rows])
+        places = np.flatnonzero(np.isin(tokens.ids, unknown))
+        self.words |= dict(zip(tokens.ids[places].tolist(), map(tokens.word, places.tolist()), strict=True))
+
+
+def _unplaced(documents: Documents, vectors: Vectors, weight: Floats) -> Recent:
+    unsigned = replace(documents, signatures=documents.signatures[:, :0])
+    return Recent(unsigned, vectors, weight, np.full(len(weight), -1), np.zeros(len(weight)))
+
+
+def _copy(table: Table) -> Table:
+    return table[np.arange(len(table))]
