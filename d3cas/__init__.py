@@ -7,8 +7,9 @@ if TYPE_CHECKING:
     from .errors import D3CASError, InputError, StateError
     from .estimator import D3CAS
     from .snapshot import Snapshot
+    from .text.estimator import TextClusterer
 
-__all__ = ["D3CAS", "D3CASError", "InputError", "Snapshot", "StateError"]
+__all__ = ["D3CAS", "D3CASError", "InputError", "Snapshot", "StateError", "TextClusterer"]
 
 # Loaded on first use: the services need no scikit-learn, and the command's help needs no Numba.
 _HOMES = {
@@ -17,6 +18,7 @@ _HOMES = {
     "InputError": "errors",
     "Snapshot": "snapshot",
     "StateError": "errors",
+    "TextClusterer": "text.estimator",
 }
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .arrays import Floats
 from .bag.bag import Bag, BagState
 from .fading import Pace, fade_factor, starting_half_life
 from .micro_clusters import MicroClusters
@@ -66,9 +67,7 @@ class FadingBag:
         if self.half_life is None:
             self.bag.add(due)
             return len(due) > 0
-        if self._stretches and len(due):
-            self._pace.observe(due.time, due.weight / point_weight)
-            self.half_life = self._pace.half_life()
+        self.keep_pace(due.time, due.weight / point_weight)
         negligible = NEGLIGIBLE * point_weight
         if elapsed > 0:
             self.bag.fade(float(fade_factor(elapsed, self.half_life)), negligible)
@@ -81,8 +80,19 @@ class FadingBag:
             )
         return len(due) > 0
 
+    def keep_pace(self, times: Floats, points: Floats) -> None:
+        """Let an automatic half-life follow what has just become due."""
+        if self._stretches and len(times):
+            self._pace.observe(times, points)
+            self.half_life = self._pace.half_life()
+
+    @property
+    def horizon(self) -> float:
+        """What is later than this waits for the clock."""
+        return self.now + Guide(self.half_life).span if self.now > -math.inf else math.inf
+
     def _take_due(self) -> MicroClusters:
-        horizon = self.now + Guide(self.half_life).span if self.now > -math.inf else math.inf
+        horizon = self.horizon
         if sum(rows.mean.size + len(rows) for rows in self._waiting) > MAX_WAITING_VALUES:
             # Memory stays bounded when the clock is stuck: the earlier half counts as of now.
             horizon = max(horizon, float(np.median(np.concatenate([rows.time for rows in self._waiting]))))

@@ -69,6 +69,8 @@ class Model:
 
     @classmethod
     def restore(cls, parameters: Parameters, state: ModelState, fields: Sequence[str] | None = None) -> Self:
+        if state.text is not None:
+            raise StateError("the stored model was made of texts, not of points")
         for name in ("metric", "scale"):
             stored, given = getattr(state, name), getattr(parameters, name)
             if stored != given:

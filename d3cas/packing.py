@@ -1,11 +1,13 @@
 """Dataclasses that hold NumPy arrays, to MessagePack and back. Unlike pickle, reading runs no code."""
 
 from functools import cache
+from itertools import pairwise
 from typing import Any, TypeVar, get_args
 
 import msgspec
 import numpy as np
 
+from .arrays import Ints
 from .errors import StateError
 
 Packed = TypeVar("Packed")
@@ -20,6 +22,15 @@ def unpack(data: bytes | memoryview, kind: type[Packed]) -> Packed:
         return msgspec.msgpack.decode(data, type=kind, dec_hook=_unpack_array)
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise StateError(f"not a readable {kind.__name__}: {error}") from error
+
+
+def runs_within(sizes: Ints, max_bytes: int) -> list[Ints]:
+    """Consecutive rows whose sizes, with some room for packing, add up to no more than `max_bytes`."""
+    if not len(sizes):
+        return []
+    part = np.cumsum(sizes) // max(1, max_bytes - int(sizes.max()) - 512)
+    edges = [0, *(np.flatnonzero(np.diff(part)) + 1).tolist(), len(sizes)]
+    return [np.arange(start, end) for start, end in pairwise(edges)]
 
 
 def _pack_array(value: np.ndarray | np.generic) -> object:

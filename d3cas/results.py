@@ -81,7 +81,7 @@ class Chosen:
     column's divisor if they differ; `eps_range`, `radius` and each cluster's `eps` are then in divided units.
     """
 
-    mode: Literal["automatic", "eps", "k-means"]
+    mode: Literal["automatic", "eps", "k-means", "text"]
     metric: Metric
     eps: float | None
     eps_range: list[float] | None

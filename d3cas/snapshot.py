@@ -1,5 +1,6 @@
 """The result of one clustering pass. It never changes, so any number of readers can share it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -57,6 +58,12 @@ class Snapshot:
             part = slice(start, start + size)
             labels[part], scores[part] = self.assign_positions(metric.positions(points[part]))
         return labels, scores
+
+    def assign_texts(self, texts: Sequence[str]) -> tuple[Ints, Floats]:
+        """The same for a text stream."""
+        if self.topics is None:
+            return np.full(len(texts), -1), np.zeros(len(texts))
+        return self.topics.assign(texts)
 
     def assign_positions(self, positions: Floats) -> tuple[Ints, Floats]:
         if len(self.micro_clusters) == 0:

@@ -69,9 +69,10 @@ class Summariser:
             self._close_oldest_bag()
         del self._idle[:-1]
         nothing = MicroClusters.zeros(self._parameters.metric, self._width)
-        summary = Summary(
-            self._points, *(MicroClusters.join(rows or [nothing]) for rows in (self._finished, self._evicted))
+        finished, evicted = (
+            MicroClusters.join(rows or [nothing]) for rows in (self._finished, self._evicted)
         )
+        summary = Summary(self._points, finished, evicted)
         self._reset()
         return summary
 

@@ -7,6 +7,7 @@ import numpy as np
 from .engine import Engine
 from .metrics import METRICS
 from .parameters import Parameters
+from .text.engine import TextEngine
 
 
 @cache
@@ -23,5 +24,14 @@ def load_kernels() -> None:
     METRICS["geo"].positions(np.zeros((1, 2)))
 
 
+@cache
+def load_text_kernels() -> None:
+    """The same for a text stream."""
+    engine, texts = TextEngine(Parameters()), [f"word{n % 3} term{n % 3} other{n}" for n in range(20)]
+    engine.add(texts, None)
+    engine.snapshot().assign_texts(texts)
+
+
 if __name__ == "__main__":
     load_kernels()
+    load_text_kernels()

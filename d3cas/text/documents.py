@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Self
 
 import numpy as np
 
 from ..arrays import Floats, Hashes, Ints
+from ..packing import runs_within
 from ..results import Example
 from .tokens import tokenise
 from .vectors import Vectors
@@ -74,17 +75,8 @@ class Documents:
         """At most how many bytes each packs into."""
         characters = (len(text) + len(str(id_)) for text, id_ in zip(self.excerpts, self.ids, strict=True))
         fixed = 32 + self.signatures.itemsize * self.signatures.shape[1]
-        return fixed + 8 * self.counts.sizes + 4 * np.fromiter(characters, np.int64, len(self))
+        return np.asarray(fixed + 8 * self.counts.sizes + 4 * np.fromiter(characters, np.int64, len(self)))
 
     def split(self, max_bytes: int) -> list[Self]:
         """Parts that each pack into `max_bytes`."""
         return [self[rows] for rows in runs_within(self.sizes, max_bytes)]
-
-
-def runs_within(sizes: Ints, max_bytes: int) -> list[Ints]:
-    """Consecutive rows whose sizes, with some room for packing, add up to no more than `max_bytes`."""
-    if not len(sizes):
-        return []
-    part = np.cumsum(sizes) // max(1, max_bytes - int(sizes.max()) - 512)
-    edges = [0, *(np.flatnonzero(np.diff(part)) + 1).tolist(), len(sizes)]
-    return [np.arange(start, end) for start, end in pairwise(edges)]

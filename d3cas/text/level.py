@@ -1,4 +1,4 @@
-"""One level of the cluster tree of Ding, Lin and Ni: each item joins its most similar centroid, or starts one.
+"""One level of Ding, Lin and Ni's cluster tree: each item joins its most similar centroid, or starts one.
 
 Documents join leaves in this way, and leaves join topics. The centroids are held term by term, so an item is
 compared only with those that share a term with it, and the best of them is found exactly.
@@ -80,7 +80,9 @@ class Level:
 
     def nearest(self, items: Vectors) -> tuple[Ints, Floats]:
         """Each item's most similar centroid, or -1, and the similarity. Safe on many threads."""
-        postings = self._postings._replace(dots=np.zeros(len(self)), peaks=np.zeros(len(self)), met=np.empty(len(self) + 1, np.int64))
+        postings = self._postings._replace(
+            dots=np.zeros(len(self)), peaks=np.zeros(len(self)), met=np.empty(len(self) + 1, np.int64)
+        )
         homes, similarities = np.empty(len(items), np.int64), np.empty(len(items))
         _nearest_all(postings, _Items(*items.columns), homes, similarities)
         return homes, similarities

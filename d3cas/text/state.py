@@ -28,7 +28,9 @@ class _Table:
 
     def __getitem__(self, rows: Ints) -> Self:
         columns = self._columns
-        return type(self)(*([one[row] for row in rows] if isinstance(one, list) else one[rows] for one in columns))
+        return type(self)(
+            *([one[row] for row in rows] if isinstance(one, list) else one[rows] for one in columns)
+        )
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*map(_joined, self._columns, other._columns))
@@ -42,25 +44,23 @@ def _joined(first: Any, second: Any) -> Any:
 
 @dataclass(eq=False)
 class Leaves(_Table):
-    """The paper's document clusters. Its super clusters are the topics."""
+    """The paper's document clusters, oldest first. Its super clusters are the topics."""
 
     centroids: Vectors
     weight: Floats
     first_seen: Floats
     last_seen: Floats
-    serial: Ints  # never reused
     topic: Ints  # a number that the leaves of one topic share; -1 until it has one
     label: Ints  # the topic's id in the last snapshot, or -1
     examples: list[list[Example]]
 
     @classmethod
-    def new(cls, count: int, first_serial: int) -> Self:
+    def new(cls, count: int) -> Self:
         return cls(
             Vectors.empty(count),
             np.zeros(count),
             np.full(count, np.inf),
             np.full(count, -np.inf),
-            first_serial + np.arange(count),
             np.full(count, -1),
             np.full(count, -1),
             [[] for _ in range(count)],
@@ -85,8 +85,8 @@ class TreeState:
     frequencies: Frequencies
     spread: TermTable
     words: dict[int, str]  # for the leaves' strongest terms
-    next_serial: int
     unrefined: int
+    evicted_weight: float = 0.0
 
     def __post_init__(self) -> None:
         if max(self.recent.leaf.max(initial=-1), self.leaves.topic.max(initial=-1)) >= len(self.leaves):

@@ -75,7 +75,11 @@ def _scan(characters: Hashes, ends: Ints, kinds: NDArray[np.uint8]) -> tuple[Int
                 stop += 1
             length = stop - start if kind == _LETTER else min(2, stop - start)
             for first in range(start, start if kind == _GAP else stop - length + 1):
-                ids[count], spans[count, 0], spans[count, 1] = _hash(characters, first, length), first, first + length
+                ids[count], spans[count, 0], spans[count, 1] = (
+                    _hash(characters, first, length),
+                    first,
+                    first + length,
+                )
                 count += 1
             start = stop
         offsets[text + 1] = count

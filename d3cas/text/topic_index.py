@@ -29,11 +29,12 @@ class TopicIndex:
     def assign(self, texts: Sequence[str]) -> tuple[Ints, Floats]:
         """Each text's topic id, or -1, and its similarity to the nearest leaf, from 0 to 1."""
         starts = range(0, max(len(texts), 1), _AT_ONCE)
-        parts = [self.assign_counts(Vectors.counting(tokenise(texts[at : at + _AT_ONCE]))) for at in starts]
+        counts = (Vectors.counting(tokenise(texts[start : start + _AT_ONCE])) for start in starts)
+        parts = [self.assign_vectors(weighted(part, self.weights)) for part in counts]
         return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
-    def assign_counts(self, counts: Vectors) -> tuple[Ints, Floats]:
-        leaves, similarities = self._level.nearest(weighted(counts, self.weights))
+    def assign_vectors(self, vectors: Vectors) -> tuple[Ints, Floats]:
+        leaves, similarities = self._level.nearest(vectors)
         labels = np.append(self.labels, -1)[leaves]
         return np.where(similarities >= self.least_similarity, labels, -1), similarities
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..results import Example
 from .documents import Documents
 from .level import Level
 from .state import Leaves, Recent, TreeState
@@ -19,6 +20,7 @@ RECENT = 4_000
 TERMS_A_LEAF = 128
 SHOWN_TERMS, EXAMPLES = 10, 3
 _TOPIC_SIMILARITY = 5 / 6  # as a share of the leaves'
+_LINKED_TERMS = 32
 _LEAF_SPARE = 0.9  # of the budget: what a full tree is cut back to
 
 Table = TypeVar("Table", Leaves, Recent)
@@ -32,23 +34,20 @@ class Tree:
         if state is None:
             recent = _unplaced(Documents.join([]), Vectors.empty(), np.zeros(0))
             frequencies, spread = Frequencies(TermTable.constant(0)), TermTable.constant(1)
-            state = TreeState(Leaves.new(0, 0), recent, frequencies, spread, {}, 0, 0)
+            state = TreeState(Leaves.new(0), recent, frequencies, spread, {}, 0)
         self.leaves, self.recent = _copy(state.leaves), _copy(state.recent)
-        self.words, self.evicted_weight = dict(state.words), 0.0
+        self.words, self.evicted_weight, self._unnoted = dict(state.words), state.evicted_weight, 0
         self._frequencies, self._spread = state.frequencies, state.spread
-        self._next_serial, self._unrefined = state.next_serial, state.unrefined
+        self._unrefined = state.unrefined
 
     def state(self) -> TreeState:
+        self.take_notes()
         tables = (_copy(self.leaves), _copy(self.recent), self._frequencies, self._spread)
-        return TreeState(*tables, dict(self.words), self._next_serial, self._unrefined)
+        return TreeState(*tables, dict(self.words), self._unrefined, self.evicted_weight)
 
     @property
     def weights(self) -> TermTable:
         return self._frequencies.weights(self._spread)
-
-    def recent_serials(self) -> Ints:
-        """The serial of each recent document's leaf, or -1."""
-        return np.append(self.leaves.serial, -1)[self.recent.leaf]
 
     def insert(self, documents: Documents, weight: Floats) -> None:
         """The paper's first phase, for up to a block of documents, and its second when that is due."""
@@ -60,15 +59,27 @@ class Tree:
         self._unrefined += len(new)
         if self._refines and self._unrefined >= min(BLOCK, self._frequencies.documents / 4):
             self._refine()
-        self._note_examples()
-        self._note_words()
         self._evict()
+        self._unnoted += len(new)
+        if self._unnoted > RECENT - BLOCK:
+            self.take_notes()
+
+    def take_notes(self) -> None:
+        """Keep examples and words from the recent documents. They must not leave before this is done."""
+        if self._unnoted:
+            self._note_examples()
+            self._note_words()
+            self._unnoted = 0
 
     def link(self) -> Vectors:
         """Bring each leaf's topic up to date, and give the topics' centroids."""
         leaves = self.leaves
         order = np.argsort(-leaves.weight, kind="stable")
-        items, weight, topic = leaves.centroids[order].unit(), leaves.weight[order], leaves.topic[order]
+        items, weight, topic = (
+            leaves.centroids.strongest(_LINKED_TERMS)[order].unit(),
+            leaves.weight[order],
+            leaves.topic[order],
+        )
         level = Level(Vectors.empty(len(leaves)), items, turns=4)
         level.put(items, weight, topic)
         for _ in range(3):
@@ -99,9 +110,7 @@ class Tree:
         documents.similarity = level.settle(
             documents.vectors, documents.weight, documents.leaf, self.least_similarity
         )
-        born = len(level) - len(self.leaves)
-        leaves = self.leaves = self.leaves + Leaves.new(born, self._next_serial)
-        self._next_serial += born
+        leaves = self.leaves = self.leaves + Leaves.new(len(level) - len(self.leaves))
         leaves.centroids = level.centroids().strongest(TERMS_A_LEAF)
         moved = documents.leaf != before
         left, homes, times = moved & (before >= 0), documents.leaf[moved], documents.documents.times[moved]
@@ -110,7 +119,9 @@ class Tree:
         np.minimum.at(leaves.first_seen, homes, times)
         np.maximum.at(leaves.last_seen, homes, times)
         if left.any():
-            self._keep(np.flatnonzero((leaves.weight > 1e-6 * documents.weight.max()) & (leaves.centroids.sizes > 0)))
+            self._keep(
+                np.flatnonzero((leaves.weight > 1e-6 * documents.weight.max()) & (leaves.centroids.sizes > 0))
+            )
 
     def _evict(self) -> None:
         """The lightest go first, and of those the oldest. A leaf with a recent document counts as heavier."""
@@ -119,7 +130,7 @@ class Tree:
             return
         newest = self.recent.leaf[-self._budget // 4 :]
         worth = np.where(np.isin(np.arange(len(leaves)), newest), np.inf, leaves.weight)
-        order, gone = np.lexsort((leaves.serial, worth)), len(leaves) - int(_LEAF_SPARE * self._budget)
+        order, gone = np.argsort(worth, kind="stable"), len(leaves) - int(_LEAF_SPARE * self._budget)
         self.evicted_weight += float(leaves.weight[order[:gone]].sum())
         self._keep(np.sort(order[gone:]))
 
@@ -136,7 +147,8 @@ class Tree:
         order = np.lexsort((-recent.similarity, recent.leaf))
         homes = recent.leaf[order]
         rank = np.arange(len(order)) - np.searchsorted(homes, homes)
-        chosen, found = (rank < EXAMPLES) & (homes >= 0), {}
+        chosen = (rank < EXAMPLES) & (homes >= 0)
+        found: dict[int, list[Example]] = {}
         for leaf, row in zip(homes[chosen].tolist(), order[chosen].tolist(), strict=True):
             found.setdefault(leaf, []).append(recent.documents.example(row))
         self.leaves.examples = [found.get(leaf, old) for leaf, old in enumerate(self.leaves.examples)]

@@ -84,9 +84,9 @@ class Vectors:
     def unit(self) -> Self:
         return self.scaled(1 / np.maximum(self.lengths, 1e-30))
 
-    def strongest(self, count: int) -> Self:
-        """Each row's `count` greatest values above zero, greatest first."""
-        return type(self)(*_strongest(*self.columns, count))
+    def strongest(self, count: int, share: float = 0.0) -> Self:
+        """Each row's `count` greatest values that are above this share of its greatest, greatest first."""
+        return type(self)(*_strongest(*self.columns, count, share))
 
 
 @kernel
@@ -98,7 +98,7 @@ def _count(offsets: Ints, ids: Hashes) -> tuple[Ints, Hashes, Singles]:
     table, size = np.full(4 * longest, -1), 0  # open addressing; what earlier rows left counts as empty
     for row in range(len(offsets) - 1):
         for term in ids[offsets[row] : offsets[row + 1]]:
-            slot = np.int64(term) * len(table) >> 32
+            slot = int(np.int64(term) * len(table) >> 32)
             while table[slot] >= ends[row] and distinct[table[slot]] != term:
                 slot = slot + 1 if slot + 1 < len(table) else 0
             if table[slot] < ends[row]:
@@ -109,7 +109,9 @@ def _count(offsets: Ints, ids: Hashes) -> tuple[Ints, Hashes, Singles]:
 
 
 @kernel
-def _strongest(offsets: Ints, ids: Hashes, values: Singles, count: int) -> tuple[Ints, Hashes, Singles]:
+def _strongest(
+    offsets: Ints, ids: Hashes, values: Singles, count: int, share: float
+) -> tuple[Ints, Hashes, Singles]:
     ends, kept, greatest = np.zeros_like(offsets), np.empty_like(ids), np.empty_like(values)
     for row in range(len(offsets) - 1):
         start = end = ends[row]
@@ -121,5 +123,7 @@ def _strongest(offsets: Ints, ids: Hashes, values: Singles, count: int) -> tuple
             while rank > start and greatest[rank - 1] < values[place]:
                 kept[rank], greatest[rank], rank = kept[rank - 1], greatest[rank - 1], rank - 1
             kept[rank], greatest[rank] = ids[place], values[place]
+        while end > start and greatest[end - 1] <= share * greatest[start]:
+            end -= 1
         ends[row + 1] = end
     return ends, kept[: ends[-1]].copy(), greatest[: ends[-1]].copy()

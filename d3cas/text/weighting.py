@@ -11,8 +11,11 @@ from .vectors import Vectors
 TERMS_A_DOCUMENT = 48
 MAX_VOCABULARY = 100_000  # a term that is not among them counts as new
 _MEMORY = 200_000  # documents; past that, older ones count less and less
-_RARE = 0.03  # terms in a smaller share of the documents are about alike, so a large topic keeps its own words
+_RARE = (
+    0.03  # terms in a smaller share of the documents are about alike, so a large topic keeps its own words
+)
 _PRIOR = 10  # documents, so that a few say little about what is common
+_FAINT = 0.1  # of a document's strongest term: the commonest words add little but time
 _SPREAD_POWER = 0.4
 
 
@@ -78,4 +81,4 @@ def spread_over(topics: Vectors) -> TermTable:
 def weighted(counts: Vectors, weights: TermTable) -> Vectors:
     """Unit vectors of each document's most telling terms."""
     values = (1 + np.log(np.maximum(counts.values, 1))) * weights.at(counts.ids)
-    return counts.with_values(values).strongest(TERMS_A_DOCUMENT).unit()
+    return counts.with_values(values).strongest(TERMS_A_DOCUMENT, _FAINT).unit()

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Self
 
 import msgspec
 import numpy as np
 
 from d3cas.arrays import Floats, Ints
+from d3cas.packing import runs_within
 
 _BYTES_BESIDE = 16  # a record's time, and the packing of its two texts
 
@@ -55,12 +56,7 @@ class Records:
 
     def split(self, max_bytes: int) -> list[Self]:
         """Parts that each pack into `max_bytes`."""
-        if not len(self):
-            return []
-        sizes = self.sizes
-        part = np.cumsum(sizes) // max(1, max_bytes - int(sizes.max()) - 512)
-        edges = [0, *(np.flatnonzero(np.diff(part)) + 1).tolist(), len(self)]
-        return [self[np.arange(start, end)] for start, end in pairwise(edges)]
+        return [self[rows] for rows in runs_within(self.sizes, max_bytes)]
 
 
 class Listing(msgspec.Struct, frozen=True):

@@ -1,0 +1,54 @@
+"""A text summariser and a text model, joined by a function call."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..base_engine import BaseEngine
+from ..model import Model
+from ..parameters import Parameters
+from .model import TextModel
+from .summariser import TextSummariser
+from .tree import BLOCK, RECENT
+
+
+class TextEngine(BaseEngine):
+    _model: TextModel
+    _summariser: TextSummariser
+
+    def __init__(self, parameters: Parameters) -> None:
+        super().__init__(TextModel(parameters))
+
+    def _run_on(self, model: Model) -> None:
+        assert isinstance(model, TextModel)
+        self._model, self._summariser = model, TextSummariser(model.parameters)
+        self._summariser.follow(model.guide)
+
+    def add(self, texts: Sequence[str], times: Floats | None) -> None:
+        if not texts:
+            return
+        stamps, self._up_to_date = np.full(len(texts), self._times(times)), False
+        # A block at a time, so that the clock moves and the past fades as they would have live.
+        for start in range(0, len(texts), BLOCK):
+            part = slice(start, start + BLOCK)
+            self._clock.observe(stamps[part], self._summariser.guide.half_life_or_default)
+            self._summariser.add(texts[part], stamps[part])
+            if self._summariser.rows >= BLOCK:
+                self.model()
+
+    def add_and_label(self, texts: Sequence[str], times: Floats | None) -> Ints:
+        """Each text's topic soon after it came, or the one that this has since merged into."""
+        labels, stamps = np.full(len(texts), -1), None if times is None else np.full(len(texts), times)
+        size = RECENT if self.parameters.half_life is None else BLOCK
+        for start in range(0, len(texts), size):
+            part = slice(start, start + size)
+            self.add(texts[part], None if stamps is None else stamps[part])
+            known = self._model.snapshot.next_event
+            snapshot = self.snapshot(report=False)
+            heirs = np.append(np.arange(snapshot.next_id), -1)
+            for event in snapshot.events:
+                if event.kind == "merge" and event.sequence >= known:
+                    heirs[event.ids] = event.ids[0]
+            labels[:start], labels[part] = heirs[labels[:start]], snapshot.assign_texts(texts[part])[0]
+        return labels
