@@ -8,8 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from d3cas.errors import StateError
+from d3cas.model import Model
 from d3cas.packing import pack, unpack
 from d3cas.summary import Guide, Summary
+from d3cas.text.model import TextModel
 
 from .records import Records
 from .settings import ModelSettings
@@ -36,11 +38,16 @@ class Meaning(msgspec.Struct, frozen=True):
     metric: str
     scale: str
     time: str | None
+    text: str | None = None
 
     @classmethod
     def of(cls, settings: ModelSettings) -> Self:
         layout = settings.layout()
-        return cls(layout.fields, layout.dimensions, layout.metric, settings.scale, layout.time)
+        return cls(layout.fields, layout.dimensions, layout.metric, settings.scale, layout.time, layout.text)
+
+    @property
+    def model_class(self) -> type[Model]:
+        return TextModel if self.text else Model
 
     @property
     def axes(self) -> tuple[str, ...] | None:

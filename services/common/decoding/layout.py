@@ -27,6 +27,7 @@ class Layout:
     where: tuple[Condition, ...] = ()
     weight: str | None = None
     needs_time: bool = True  # a prediction may leave the time out
+    text: str | None = None  # the field of a text stream, whose `dimensions` are those of its map
 
     @property
     def has_vector(self) -> bool:
@@ -71,6 +72,9 @@ class Layout:
 
     def describe(self) -> str:
         """The expected record, in words for a rejection."""
+        if self.text:
+            timed = self.needs_time and self.time
+            return f"a text ({self.text})" + (f" and its time ({self.time})" if timed else "")
         numbers = "1 number" if self.dimensions == 1 else f"{self.dimensions} numbers"
         if self.fields and len(self.fields) <= 8:
             numbers += f" ({', '.join(self.fields)})"

@@ -13,7 +13,7 @@ from d3cas.errors import InputError
 from ..setting_types import KafkaName, explain
 
 # Ignoring one of these would give clusters other than those that were asked for.
-_UNSUPPORTED = {"D3CAS_GROUP_BY": "cluster by group", "D3CAS_TEXT": "cluster text"}
+_UNSUPPORTED = {"D3CAS_GROUP_BY": "cluster by group"}
 
 
 class Settings(BaseSettings):

@@ -15,6 +15,8 @@ if TYPE_CHECKING:  # imported on use, so that `d3cas --help` loads no heavy libr
 
     from ..decoding import Layout
 
+_NOT_FOR_TEXT = ("fields", "dimensions", "lat", "lon", "metric", "weight")
+
 
 class RecordSettings(Settings):
     """Which parts of a record are its features and its time."""
@@ -25,6 +27,9 @@ class RecordSettings(Settings):
     )
     lat: str | None = Field(None, description="The field that holds the latitude, in degrees.")
     lon: str | None = Field(None, description="The field that holds the longitude, in degrees.")
+    text: str | None = Field(
+        None, description="The field that holds a text: find topics, not clusters of points."
+    )
     time: str | None = Field(
         None, description="The field that holds a record's time. Default: when it was sent."
     )
@@ -41,6 +46,8 @@ class RecordSettings(Settings):
 
     @model_validator(mode="after")
     def _check_features(self) -> Self:
+        if self.text and (given := [name for name in _NOT_FOR_TEXT if getattr(self, name)]):
+            raise ValueError(f"--text cannot be combined with --{given[0]}")
         if bool(self.lat) != bool(self.lon):
             raise ValueError("give both --lat and --lon")
         if self.lat and (self.fields or self.distance != "geo"):
@@ -62,21 +69,22 @@ class RecordSettings(Settings):
 
     def layout(self) -> "Layout":
         from d3cas.checks import MAX_DIMENSIONS
+        from d3cas.text.summariser import MAP_DIMENSIONS
 
         from ..decoding import Layout
 
-        dimensions = self.dimensions or (len(self.features) if self.features else None)
-        if dimensions is None:
+        dimensions = MAP_DIMENSIONS if self.text else self.dimensions or len(self.features or ())
+        if not dimensions:
             raise InputError(
                 "say which fields are the features: --fields x,y (D3CAS_FIELDS), --lat and --lon for places, "
-                "or --dimensions N (D3CAS_DIMENSIONS) for arrays of numbers"
+                "--dimensions N (D3CAS_DIMENSIONS) for arrays of numbers, or --text FIELD (D3CAS_TEXT)"
             )
         if dimensions > MAX_DIMENSIONS:
             raise InputError(f"points may have up to {MAX_DIMENSIONS} dimensions, not {dimensions}")
         if self.distance == "geo" and dimensions != 2:
             raise InputError(f"the geo metric takes a latitude and a longitude, not {dimensions} features")
         layout = Layout(self.features, dimensions, self.time, self.distance, date_order=self.date_order)
-        return replace(layout, where=self.where or (), weight=self.weight)
+        return replace(layout, where=self.where or (), weight=self.weight, text=self.text)
 
 
 class MemberSettings(RecordSettings):
