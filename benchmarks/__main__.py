@@ -30,6 +30,7 @@ BENCHMARKS = {
     "history": "history.run",
     "live": "live.streams",
     "browser": "live.browser",
+    "topics": "topics.run",
     "memory": "streaming.memory",
     "workers": "streaming.workers",
     "drift": "streaming.drift",

@@ -27,10 +27,10 @@ Table = TypeVar("Table", Leaves, Recent)
 
 
 class Tree:
-    def __init__(
-        self, least_similarity: float, budget: int, state: TreeState | None = None, *, refine: bool = True
-    ) -> None:
-        self.least_similarity, self._budget, self._refines = least_similarity, budget, refine
+    refines = True  # whether the second phase runs
+
+    def __init__(self, least_similarity: float, budget: int, state: TreeState | None = None) -> None:
+        self.least_similarity, self._budget = least_similarity, budget
         if state is None:
             recent = _unplaced(Documents.join([]), Vectors.empty(), np.zeros(0))
             frequencies, spread = Frequencies(TermTable.constant(0)), TermTable.constant(1)
@@ -57,7 +57,7 @@ class Tree:
         self._settle(Level(self.leaves.centroids, new.vectors), new)
         self.recent += new
         self._unrefined += len(new)
-        if self._refines and self._unrefined >= min(BLOCK, self._frequencies.documents / 4):
+        if self.refines and self._unrefined >= min(BLOCK, self._frequencies.documents / 4):
             self._refine()
         self._evict()
         self._unnoted += len(new)
