@@ -34,6 +34,21 @@ class Example:
 
 
 @dataclass(frozen=True)
+class Campaign:
+    """Near copies of one text. `size` counts them all, and `weight` is that count faded.
+
+    Its id stays as it grows. When two prove to be one, the larger's id lives on.
+    """
+
+    id: int
+    size: int
+    weight: float
+    first_seen: float
+    last_seen: float
+    examples: list[Example]
+
+
+@dataclass(frozen=True)
 class Cluster:
     """One cluster. Its id follows it as it moves and is never reused.
 

@@ -1,12 +1,13 @@
 """What a snapshot needs to give any text its topic."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Floats, Ints
+from ..results import Campaign
 from .level import Level
 from .tokens import tokenise
 from .vectors import Vectors
@@ -21,6 +22,7 @@ class TopicIndex:
     labels: Ints  # each leaf's topic id, or -1
     weights: TermTable
     least_similarity: float
+    campaigns: list[Campaign] = field(default_factory=list)  # the heaviest live ones, heaviest first
 
     def __post_init__(self) -> None:
         if self.labels.shape != (len(self.leaves),):
