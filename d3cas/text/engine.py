@@ -1,6 +1,7 @@
 """A text summariser and a text model, joined by a function call."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +9,9 @@ from ..arrays import Floats, Ints
 from ..base_engine import BaseEngine
 from ..model import Model
 from ..parameters import Parameters
+from .archive_in_memory import MemoryArchive
 from .model import TextModel
+from .search import Hit
 from .summariser import TextSummariser
 from .tree import BLOCK, RECENT
 
@@ -17,13 +20,22 @@ class TextEngine(BaseEngine):
     _model: TextModel
     _summariser: TextSummariser
 
-    def __init__(self, parameters: Parameters) -> None:
+    def __init__(self, parameters: Parameters, searchable: int = 0) -> None:
         super().__init__(TextModel(parameters))
+        self.archive = MemoryArchive(searchable)
 
     def _run_on(self, model: Model) -> None:
         assert isinstance(model, TextModel)
         self._model, self._summariser = model, TextSummariser(model.parameters)
         self._summariser.follow(model.guide)
+
+    def _release(self) -> None:
+        if self._summariser.rows:
+            self._model.merge(summary := self._summariser.flush())
+            self.archive.add(summary.documents)
+
+    def search(self, query: str, limit: int) -> list[Hit]:
+        return self.archive.search(query, limit, self.snapshot(report=False))
 
     def add(self, texts: Sequence[str], times: Floats | None) -> None:
         if not texts:
@@ -52,3 +64,10 @@ class TextEngine(BaseEngine):
                     heirs[event.ids] = event.ids[0]
             labels[:start], labels[part] = heirs[labels[:start]], snapshot.assign_texts(texts[part])[0]
         return labels
+
+    def __getstate__(self) -> Any:
+        return super().__getstate__(), self.archive
+
+    def __setstate__(self, stored: Any) -> None:
+        super().__setstate__(stored[0])
+        self.archive = stored[1]

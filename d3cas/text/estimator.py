@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
+from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,11 +10,13 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import NotFittedError
 
 from ..arrays import Floats, Ints
+from ..errors import InputError
 from ..parameters import Parameters
 from ..snapshot import Snapshot
 from ..timestamps import duration_seconds, timestamp_seconds
 from .checks import checked_texts
 from .engine import TextEngine
+from .search import Hit
 
 
 class TextClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -27,6 +30,7 @@ class TextClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         narrower topics.
     min_weight : The weight of the lightest topic. By default two texts, or 0.03% of all.
     max_micro_clusters : The budget of leaves, which bounds memory.
+    searchable : How many of the newest texts `search` covers; fewer if they are long. 0 keeps none.
 
     Examples
     --------
@@ -34,6 +38,8 @@ class TextClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     >>> model = TextClusterer().partial_fit(texts)
     >>> sorted(sorted(topic.terms[:2]) for topic in model.snapshot_.clusters)
     [['interest', 'rates'], ['mars', 'rover']]
+    >>> [(hit.number, hit.text) for hit in model.search("stuck rover")]
+    [(1, 'Mars rover is stuck'), (0, 'rover lands on Mars')]
     """
 
     _engine: TextEngine
@@ -44,16 +50,18 @@ class TextClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         eps: float | None = None,
         min_weight: float | None = None,
         max_micro_clusters: int | None = None,
+        searchable: int = 1_000_000,
     ) -> None:
         self.half_life = half_life
         self.eps = eps
         self.min_weight = min_weight
         self.max_micro_clusters = max_micro_clusters
+        self.searchable = searchable
 
     def fit(self, X: Iterable[str], y: object = None, timestamps: Any = None) -> Self:
         """Forget everything, learn the texts in one pass, and put each one's topic id in `labels_`."""
         texts, times = _texts_and_times(X, timestamps)
-        engine = TextEngine(self._parameters())
+        engine = TextEngine(self._parameters(), self._searchable())
         self.labels_, self._engine = engine.add_and_label(texts, times), engine
         return self
 
@@ -61,7 +69,7 @@ class TextClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """Learn more texts. `timestamps` are as for `D3CAS`, and may also come second."""
         texts, times = _texts_and_times(X, y if timestamps is None else timestamps)
         if not self.__sklearn_is_fitted__():
-            self._engine = TextEngine(self._parameters())
+            self._engine = TextEngine(self._parameters(), self._searchable())
         self._fitted_engine().add(texts, times)
         return self
 
@@ -72,6 +80,10 @@ class TextClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def score_samples(self, X: Iterable[str]) -> Floats:
         """Each text's similarity to its nearest leaf, from 0 to 1. Lower is more anomalous."""
         return self._assign(X)[1]
+
+    def search(self, query: str, limit: int = 10) -> list[Hit]:
+        """The recent texts that are most like the query by tf-idf cosine, best first."""
+        return self._fitted_engine().search(query, limit)
 
     @property
     def snapshot_(self) -> Snapshot:
@@ -89,7 +101,13 @@ class TextClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             raise NotFittedError("This TextClusterer is not fitted yet. Call partial_fit or fit first.")
         if (parameters := self._parameters()) != self._engine.parameters:
             self._engine.retune(parameters)
+        self._engine.archive.keep(self._searchable())
         return self._engine
+
+    def _searchable(self) -> int:
+        if not isinstance(self.searchable, Integral) or self.searchable < 0:
+            raise InputError(f"searchable must be a number of texts, 0 or more, not {self.searchable!r}")
+        return int(self.searchable)
 
     def _parameters(self) -> Parameters:
         half_life = duration_seconds(self.half_life)

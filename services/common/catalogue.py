@@ -1,4 +1,4 @@
-"""How the past is kept: a catalogue of segments, which are frames and buckets."""
+"""How the past is kept: a catalogue of segments, which are frames, buckets and runs of documents."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,7 @@ import msgspec
 from d3cas.arrays import Floats, Ints, Singles
 from d3cas.parameters import Parameters
 from d3cas.results import Chosen, Cluster, Noise
+from d3cas.text.archive import Contents
 
 
 class Frame(msgspec.Struct, frozen=True):
@@ -45,3 +46,4 @@ class Catalogue(msgspec.Struct, frozen=True):
     retention: float = 0.0
     frames: tuple[FrameEntry, ...] = ()  # oldest first
     buckets: tuple[Bucket, ...] = ()
+    documents: Contents = msgspec.field(default_factory=Contents)

@@ -1,14 +1,16 @@
-"""Reading the past: the frames that were served, and the points of any span."""
+"""Reading the past: the frames that were served, the points of any span, and the recent documents."""
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from d3cas.arrays import Mask
 from d3cas.micro_clusters import MicroClusters
+from d3cas.text.archive import Contents
+from d3cas.text.search_segment import Segment
 
 from . import wire
 from .catalogue import Catalogue, Frame
@@ -59,6 +61,18 @@ class Past:
     def window(self, start: float, end: float) -> Window:
         return self._of_one_commit(lambda catalogue: self._window(catalogue, start, end))
 
+    def documents(self, held: Mapping[str, Segment]) -> tuple[Contents, dict[str, Segment]]:
+        """Every search needs all of these segments, so the caller holds them, and only new ones are read."""
+        segments = dict(held)
+
+        def read(catalogue: Catalogue) -> Contents:
+            for entry in reversed(catalogue.documents.entries):  # the newest are the soonest replaced
+                if entry.segment not in segments:
+                    segments[entry.segment] = self._read([entry.segment], Segment)[entry.segment][1]
+            return catalogue.documents
+
+        return self._of_one_commit(read), segments
+
     def _window(self, catalogue: Catalogue, start: float, end: float) -> Window:
         touched = [bucket for bucket in catalogue.buckets if bucket.first <= end and start <= bucket.last]
         buckets = [bucket for bucket in touched if bucket.segment]
@@ -87,11 +101,7 @@ class Past:
     def _load(self, names: Sequence[str], kind: type[T]) -> list[T]:
         with self._lock:
             known = {name: self._cached[name] for name in names if name in self._cached}
-        missing = [name for name in names if name not in known]
-        for name, data in zip(missing, self._store.read_segments(missing), strict=True):
-            if data is None:
-                raise _ReplacedError
-            known[name] = len(data), wire.decode(data, kind, f"the segment {name} in {self._store.name}")
+        known |= self._read([name for name in names if name not in known], kind)
         with self._lock:
             for name in names:
                 self._cached[name] = known[name]
@@ -100,6 +110,15 @@ class Past:
             while size > _CACHED_BYTES:
                 size -= self._cached.popitem(last=False)[1][0]
         return [known[name][1] for name in names]
+
+    def _read(self, names: Sequence[str], kind: type[T]) -> dict[str, tuple[int, T]]:
+        """Each with its size."""
+        found = {}
+        for name, data in zip(names, self._store.read_segments(names), strict=True):
+            if data is None:
+                raise _ReplacedError
+            found[name] = len(data), wire.decode(data, kind, f"the segment {name} in {self._store.name}")
+        return found
 
 
 class _Cut(NamedTuple):

@@ -8,7 +8,7 @@ from dataclasses import replace
 import msgspec
 
 from d3cas.errors import StateError
-from d3cas.model import Model, ModelState
+from d3cas.model import ModelState
 from d3cas.snapshot import Snapshot
 from d3cas.summary import Summary
 
@@ -18,8 +18,7 @@ from ..common.records import Records
 from ..common.settings import EngineSettings
 from ..common.shelf import Shelf
 from ..common.store import Part, Parts, Segments, Skipped, Status, Store
-from .buckets import BucketsState
-from .history import History, segments_of
+from .history import History, HistoryState
 from .members import MemberPool
 
 KEPT_EVENTS = 1000
@@ -35,7 +34,7 @@ class State(msgspec.Struct, frozen=True):
     labelled: Records
     unlabelled: Records
     skipped: Skipped = Skipped()
-    past: BucketsState = msgspec.field(default_factory=BucketsState)
+    past: HistoryState = msgspec.field(default_factory=HistoryState)
 
 
 class Master:
@@ -58,17 +57,19 @@ class Master:
         self._unsaved = False
         self._save_due = 0.0
         self.owes_snapshot = bool(newer)  # readers need a new one, whether or not anything changes
-        self.model = Model(settings.parameters(), self.meaning.dimensions, self.meaning.axes)
+        self.model = self.meaning.model_class(
+            settings.parameters(), self.meaning.dimensions, self.meaning.axes
+        )
         self.rejected, self.skipped = 0, Skipped()
         self.bookmarks: Mapping[str, bytes] = {}
         self._blank = self.model.snapshot
         none = Records.empty(self.meaning.dimensions)
         self._pool = MemberPool(self.meaning.metric, none, none)
         state, self._shelf = saved.decode("state", State), Shelf(store)
-        past = state.past if state else BucketsState()
-        self._saved_segments = segments_of(past)
+        past = state.past if state else HistoryState()
+        self._saved_segments = past.segments
         self._catalogue = saved.decode("catalogue", Catalogue) or Catalogue()
-        self._history = History(self.model, settings.retention, self._shelf, past, self._catalogue)
+        self._history = History(self.model, settings, self._shelf, past, self._catalogue)
         if state is None:
             self._stage(self._blank)
         else:
@@ -124,6 +125,7 @@ class Master:
         With `replayable`, the summaries can be read again from the bookmarks, so a large model is saved less
         often than its snapshots.
         """
+        self._history.index(self.model)
         parts = dict(self._unwritten)
         if whole or (self._unsaved and (not replayable or time.monotonic() >= self._save_due)):
             parts["state"] = wire.encode(self.state())
@@ -151,7 +153,7 @@ class Master:
         if "state" in parts:
             pause = min(len(parts["state"]) / _STATE_BYTES_A_SECOND, _LONGEST_UNSAVED_SECONDS)
             self._unsaved, self._save_due = False, time.monotonic() + pause
-            self._saved_segments = segments_of(self._history.state())
+            self._saved_segments = self._history.state().segments
 
     @property
     def behind(self) -> bool:
@@ -159,6 +161,7 @@ class Master:
         return self.model.points_seen + self.rejected < self.status.points_seen + self.status.points_rejected
 
     def state(self) -> State:
+        self._history.index(self.model)
         model = replace(self.model.state(), snapshot=self._blank)  # the snapshot has a part of its own
         records = (self._pool.labelled, self._pool.unlabelled)
         return State(
@@ -209,7 +212,7 @@ class Master:
             return
         # Ids, versions and events go on from the last that readers saw, which may be newer than the model.
         model = replace(state.model, snapshot=following(snapshot, self.status))
-        self.model = Model.restore(self.model.parameters, model, self.meaning.axes)
+        self.model = self.model.restore(self.model.parameters, model, self.meaning.axes)
         self._pool = MemberPool(self.meaning.metric, state.labelled, state.unlabelled)
         self.owes_snapshot &= self.status.version > 0
         if not self.status.version and self._unwritten:

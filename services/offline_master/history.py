@@ -1,12 +1,15 @@
 """The past that a master keeps, and the segments that each commit must leave in the store."""
 
 import math
+from typing import NamedTuple
 
 from d3cas.model import Model
 from d3cas.snapshot import Snapshot
 from d3cas.summary import Summary
+from d3cas.text.archive import Archive, Contents
 
 from ..common.catalogue import Catalogue, FrameEntry
+from ..common.settings import EngineSettings
 from ..common.shelf import Shelf
 from .buckets import Buckets, BucketsState
 from .frames import frame_of, thinned
@@ -14,36 +17,59 @@ from .frames import frame_of, thinned
 _LOOSE_VALUES = 500_000
 
 
+class HistoryState(NamedTuple):
+    points: BucketsState = BucketsState()
+    documents: Contents = Contents()
+
+    @property
+    def segments(self) -> frozenset[str]:
+        return self.documents.segments | {one.segment for one in self.points.buckets if one.segment}
+
+
 class History:
-    """Buckets are saved with the model, so each point is in them once. Frames are what readers really got."""
+    """Buckets and documents are saved with the model, so nothing is in them twice.
+
+    Frames are what readers really got.
+    """
 
     def __init__(
-        self, model: Model, retention: float, shelf: Shelf, state: BucketsState, published: Catalogue
+        self, model: Model, settings: EngineSettings, shelf: Shelf, state: HistoryState, published: Catalogue
     ) -> None:
+        retention = settings.retention
         self._parameters, self._retention, self._shelf = model.parameters, retention, shelf
-        self._buckets = Buckets(model.parameters, model.dimensions, retention, shelf, state)
+        self._buckets = Buckets(model.parameters, model.dimensions, retention, shelf, state.points)
+        self._archive = Archive(shelf, state.documents, settings.searchable, retention)
         self._frames = tuple(frame for frame in published.frames if frame.segment in shelf)
 
     @property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self._parameters, self._retention, self._frames, self._buckets.buckets)
+        kept = (self._frames, self._buckets.buckets, self._archive.contents)
+        return Catalogue(self._parameters, self._retention, *kept)
 
     @property
     def segments(self) -> frozenset[str]:
-        return frozenset(frame.segment for frame in self._frames) | segments_of(self.state())
+        return frozenset(frame.segment for frame in self._frames) | self.state().segments
 
-    def state(self) -> BucketsState:
-        return self._buckets.state()
+    def state(self) -> HistoryState:
+        """Call `index` first, or the newest documents are left out."""
+        return HistoryState(self._buckets.state(), self._archive.contents)
 
     def add(self, summary: Summary) -> None:
         self._buckets.add(summary.micro_clusters)
+        self._archive.add(summary.documents)
+
+    def index(self, model: Model) -> None:
+        """Put the documents that have come into segments."""
+        self._archive.settle(model.now)
 
     def advance(self, model: Model) -> bool:
         """Bound the memory of a backlog, and keep to the retention. Says whether that changed anything."""
         is_due = self._buckets.loose_values > _LOOSE_VALUES or self._buckets.has_expired(model.now)
         if is_due and model.now > -math.inf:
             self._settle(model, model.now)
-        return is_due
+        if must_index := self._archive.is_due(model.now):
+            self.index(model)
+        return is_due or must_index
 
     def record(self, model: Model, snapshot: Snapshot) -> None:
         """Keep a snapshot that is about to be served."""
@@ -58,7 +84,3 @@ class History:
     def _settle(self, model: Model, now: float) -> None:
         self._buckets.settle(now, model.guide.scale)
         self._frames = thinned(self._frames, now, self._retention)
-
-
-def segments_of(state: BucketsState) -> frozenset[str]:
-    return frozenset(bucket.segment for bucket in state.buckets if bucket.segment)

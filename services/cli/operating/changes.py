@@ -10,7 +10,6 @@ import msgspec
 import numpy as np
 
 from d3cas.errors import InputError, StateError
-from d3cas.model import Model
 from d3cas.parameters import Parameters
 from d3cas.results import Event
 from d3cas.snapshot import Snapshot
@@ -20,7 +19,6 @@ from ...common.catalogue import Catalogue
 from ...common.records import Records
 from ...common.store import Part, Parts, Segments, Status
 from ...offline_master.core import KEPT_EVENTS, State, following
-from ...offline_master.history import segments_of
 from ...offline_master.members import MemberPool
 from ...offline_master.rebuild import as_date
 from ...offline_master.reports import Bookmark
@@ -45,7 +43,7 @@ def export_model(settings: TargetSettings, file: Path) -> str:
         state, snapshot = current.decode("state", State), current.snapshot()
         if state is None or snapshot is None:
             raise StateError(f"{target.name} holds no model yet")
-        snapshot, names = following(snapshot, current.status()), sorted(segments_of(state.past))
+        snapshot, names = following(snapshot, current.status()), sorted(state.past.segments)
         found = zip(names, target.store.read_segments(names), strict=True)
         segments = {name: data for name, data in found if data is not None}
         export = Export(target.source, time.time(), state, snapshot, current.events(), segments)
@@ -98,9 +96,8 @@ def reset_model(settings: TargetSettings, ask: Ask) -> str:
 def empty_state(meaning: wire.Meaning, bookmarks: dict[str, bytes]) -> State:
     parameters = msgspec.convert({"metric": meaning.metric, "scale": meaning.scale}, Parameters)
     none = Records.empty(meaning.dimensions)
-    return State(
-        meaning, Model(parameters, meaning.dimensions, meaning.axes).state(), 0, bookmarks, none, none
-    )
+    model = meaning.model_class(parameters, meaning.dimensions, meaning.axes)
+    return State(meaning, model.state(), 0, bookmarks, none, none)
 
 
 def _going_on(target: Folder | Deployment, state: State) -> tuple[dict[str, bytes], str]:
@@ -126,6 +123,7 @@ def _renumbered(snapshot: Snapshot, first: int) -> Snapshot:
         clusters=[replace(cluster, id=cluster.id + first) for cluster in snapshot.clusters],
         regions=replace(snapshot.regions, labels=labels),
         next_id=snapshot.next_id + first,
+        topics=snapshot.topics and replace(snapshot.topics, labels=labels),
     )
 
 
@@ -161,7 +159,7 @@ def _replacing(
         "snapshot": wire.encode(snapshot),
         "events": wire.encode((past + events)[-KEPT_EVENTS:]),
         "members": wire.encode(members),
-        "catalogue": wire.encode(Catalogue()),  # the next master lists the state's buckets
+        "catalogue": wire.encode(Catalogue()),  # the next master lists the state's segments
         "status": wire.encode(status),
         "version": str(snapshot.version).encode(),
     }

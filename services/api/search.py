@@ -1,0 +1,59 @@
+"""The route that searches the recent documents of a text stream."""
+
+from functools import partial
+from typing import Annotated
+
+import msgspec
+from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
+from pydantic import BaseModel, Field
+
+from d3cas.snapshot import Snapshot
+from d3cas.text.search import Hit, Searcher
+
+from ..common.past import Past
+from .cache import SnapshotCache
+from .desk import Desk
+from .questions import refuse_repeats
+from .reads import CACHED, MISSING, answer_with
+from .view import Page
+
+MAX_QUERY, MAX_HITS = 2_000, 100
+
+
+class Search(BaseModel, frozen=True, extra="forbid"):
+    q: str = Field(
+        min_length=1, max_length=MAX_QUERY, description="Some words, or a text to find the like of."
+    )
+    limit: int = Field(10, ge=1, le=MAX_HITS)
+
+
+class Hits(BaseModel):
+    version: int = Field(description="Of the snapshot that the topics are from.")
+    documents: int = Field(description="How many were searched.")
+    hits: list[Hit]
+
+
+def add_search(app: FastAPI, cache: SnapshotCache, past: Past) -> None:
+    desk, searcher = Desk(), Searcher()
+
+    def find(question: Search, snapshot: Snapshot) -> Page:
+        contents, segments = past.documents(searcher.segments)
+        searcher.follow(contents, segments)
+        hits = searcher.search(question.q, question.limit, snapshot)
+        answer = {"version": snapshot.version, "documents": contents.documents, "hits": hits}
+        return Page(msgspec.json.encode(answer))
+
+    @app.get(
+        "/v1/search",
+        response_model=Hits,
+        responses=CACHED | MISSING,
+        dependencies=[Depends(refuse_repeats)],
+        tags=["text"],
+    )
+    async def search(request: Request, question: Annotated[Search, Query()]) -> Response:
+        """The recent documents that are most like `q` by tf-idf cosine, best first."""
+        snapshot = cache.current().snapshot
+        if snapshot.parameters.mode != "text":
+            raise HTTPException(404, "only a stream of texts can be searched: start d3cas with --text")
+        key = (question, snapshot.version, cache.status.serial)  # any commit may add documents
+        return answer_with(cache, await desk.answer(key, partial(find, question, snapshot)), request)
