@@ -7,9 +7,10 @@ if TYPE_CHECKING:
     from .errors import D3CASError, InputError, StateError
     from .estimator import D3CAS
     from .snapshot import Snapshot
+    from .text.duplicates import find_duplicates
     from .text.estimator import TextClusterer
 
-__all__ = ["D3CAS", "D3CASError", "InputError", "Snapshot", "StateError", "TextClusterer"]
+__all__ = ["D3CAS", "D3CASError", "InputError", "Snapshot", "StateError", "TextClusterer", "find_duplicates"]
 
 # Loaded on first use: the services need no scikit-learn, and the command's help needs no Numba.
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "Snapshot": "snapshot",
     "StateError": "errors",
     "TextClusterer": "text.estimator",
+    "find_duplicates": "text.duplicates",
 }
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from ..arrays import Floats, Hashes, Ints
 from ..packing import runs_within
 from ..results import Example
+from .signatures import sign
 from .tokens import tokenise
 from .vectors import Vectors
 
@@ -40,7 +41,7 @@ class Documents:
         counts = Vectors.counting(tokens)
         return cls(
             counts if counts.sizes.max(initial=0) <= MAX_TERMS else counts.strongest(MAX_TERMS),
-            np.zeros((len(texts), 0), np.uint32),
+            sign(tokens),
             # A lone surrogate could not be stored.
             [text[:EXCERPT].encode(errors="replace").decode() for text in texts],
             [None] * len(texts) if ids is None else list(ids),

@@ -21,8 +21,10 @@ from ..results import Chosen, Noise
 from ..snapshot import Snapshot
 from ..summary import Summary
 from ..tracking import track, with_names
+from .campaigns import Campaigns
 from .describe import describe_topics, leaves_as_rows
 from .documents import Documents
+from .signatures import WIDTH
 from .state import TextState
 from .summariser import MAP_DIMENSIONS
 from .topic_index import TopicIndex
@@ -48,7 +50,7 @@ class TextModel(Model):
         self._least = LEAST_SIMILARITY if parameters.eps is None else 1 - parameters.eps
         self._budget = replace(parameters, eps=None, radius=None).budget(MAP_DIMENSIONS)
         self.tree = Tree(self._least, self._budget)
-        self._restored = False
+        self._campaigns, self._restored = Campaigns(), False
         self._waiting: list[Documents] = []
         super().__init__(parameters, MAP_DIMENSIONS, fields)
 
@@ -62,11 +64,13 @@ class TextModel(Model):
                 Tree(model._least, model._budget, state.text.tree),
                 [state.text.waiting],
             )
+            model._campaigns = Campaigns(state.text.campaigns)
         model._restored = True
         return model
 
     def state(self) -> ModelState:
-        return replace(super().state(), text=TextState(self.tree.state(), Documents.join(self._waiting)))
+        text = TextState(self.tree.state(), Documents.join(self._waiting), self._campaigns.state())
+        return replace(super().state(), text=text)
 
     @property
     def micro_clusters(self) -> MicroClusters:
@@ -76,6 +80,8 @@ class TextModel(Model):
         """Call `advance` afterwards: documents wait for the clock."""
         if len(summary.micro_clusters):
             raise InputError("a summary has points, but the model is of texts")
+        if summary.documents and summary.documents.signatures.shape[1] != WIDTH:
+            raise InputError("a summary's documents are not signed as this version signs them")
         self.points_seen += summary.points
         self._changed |= summary.points > 0
         if summary.documents is not None and len(summary.documents):
@@ -88,16 +94,21 @@ class TextModel(Model):
         self._memory.keep_pace(due.times, np.ones(len(due)))
         half_life = self._memory.half_life or math.inf
         if self.now > before > -math.inf and half_life < math.inf:
-            self.tree.fade(float(fade_factor(self.now - before, half_life)), NEGLIGIBLE)
+            factor = float(fade_factor(self.now - before, half_life))
+            self.tree.fade(factor, NEGLIGIBLE)
+            self._campaigns.fade(factor, self.now, half_life)
         weights = fade_factor(np.maximum(self.now - due.times, 0), half_life)
         for start in range(0, len(due), BLOCK):
-            self._learn(due, np.arange(start, min(start + BLOCK, len(due))), weights)
+            self._learn(due, np.arange(start, min(start + BLOCK, len(due))), weights, half_life)
         self._changed |= len(due) > 0
 
-    def _learn(self, due: Documents, rows: Ints, weights: Floats) -> None:
+    def _learn(self, due: Documents, rows: Ints, weights: Floats, half_life: float) -> None:
         fresh = rows[(weights[rows] > NEGLIGIBLE) & (due.counts.sizes[rows] > 0)]
-        if len(fresh):
-            self.tree.insert(due[fresh], weights[fresh])
+        if not len(fresh):
+            return
+        counted = self._campaigns.add(due[fresh], weights[fresh], half_life)
+        if counted.any():
+            self.tree.insert(due[fresh[counted > 0]], counted[counted > 0])
 
     def _take_due(self) -> Documents:
         """In order of time, so that the order in which workers report matters little."""
@@ -128,6 +139,7 @@ class TextModel(Model):
         clusters = describe_topics(tree, centroids, rows, self.now, self._memory.half_life)
         lone, ones = float(rows.weight[labels < 0].sum()) + tree.evicted_weight, np.ones(len(rows))
         share = lone / (lone + sum(cluster.weight for cluster in clusters) or 1)
+        campaigns = self._campaigns.heaviest(self.now, self._memory.half_life or math.inf)
         return Snapshot(
             version=previous.version + 1 if previous else 0,
             as_of=as_of,
@@ -152,7 +164,7 @@ class TextModel(Model):
             regions=Regions(labels, np.zeros(len(rows), np.float32), ones, ones, ones, ones),
             next_id=lineage.next_id,
             next_event=lineage.next_event,
-            topics=TopicIndex(leaves.centroids, labels, tree.weights, self._least),
+            topics=TopicIndex(leaves.centroids, labels, tree.weights, self._least, campaigns),
         )
 
     def _labels_in(self, previous: Snapshot | None) -> Ints:

@@ -1,15 +1,18 @@
-"""The tables of a cluster tree."""
+"""The tables of a cluster tree and of the campaigns beside it."""
 
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Hashes, Ints
 from ..results import Example
 from .documents import Documents
+from .signatures import WIDTH
 from .vectors import Vectors
 from .weighting import Frequencies, TermTable
+
+_ID_BITS = 48  # JavaScript reads them exactly
 
 
 class _Table:
@@ -31,6 +34,9 @@ class _Table:
         return type(self)(
             *([one[row] for row in rows] if isinstance(one, list) else one[rows] for one in columns)
         )
+
+    def copy(self) -> Self:
+        return self[np.arange(len(self))]
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*map(_joined, self._columns, other._columns))
@@ -93,7 +99,48 @@ class TreeState:
             raise ValueError("the tree names a leaf or a topic that it does not have")
 
 
+@dataclass(eq=False)
+class Tallies(_Table):
+    """What is known of groups of near copies."""
+
+    id: Ints
+    size: Ints
+    weight: Floats
+    first_seen: Floats
+    last_seen: Floats
+    counted: Floats  # when it last counted toward a topic
+
+    @classmethod
+    def of(cls, documents: Documents, weight: Floats) -> Self:
+        """A group for each. Its id comes from the text, so a master that takes over gives the same one."""
+        words = documents.signatures.astype(np.uint64)
+        mixers = np.cumprod(np.full(WIDTH, 0x9E3779B97F4A7C15, np.uint64))
+        ids = (words @ mixers >> np.uint64(64 - _ID_BITS)).astype(np.int64)
+        return cls(ids, np.ones(len(ids), np.int64), weight, *(documents.times.copy() for _ in range(3)))
+
+
+@dataclass(frozen=True, eq=False)
+class CampaignState:
+    signatures: Hashes
+    groups: Ints  # for each signature, the first row of its group
+    tallies: Tallies
+    examples: dict[int, list[Example]]  # by id
+
+    def __post_init__(self) -> None:
+        groups, rows = self.groups, len(self.tallies)
+        if self.signatures.shape != (rows, WIDTH) or groups.shape != (rows,):
+            raise ValueError("the columns of the campaigns differ in shape")
+        if not ((groups >= 0) & (groups <= np.arange(rows))).all():
+            raise ValueError("the campaigns name a group that they do not have")
+
+    @classmethod
+    def empty(cls) -> Self:
+        nothing = Documents.join([])
+        return cls(nothing.signatures, np.zeros(0, np.int64), Tallies.of(nothing, np.zeros(0)), {})
+
+
 @dataclass(frozen=True, eq=False)
 class TextState:
     tree: TreeState
     waiting: Documents
+    campaigns: CampaignState
