@@ -24,6 +24,7 @@ from .posts import add_posts
 from .queries import Queries
 from .reads import ClustersShortcut, add_reads
 from .schemas import Problem
+from .search import add_search
 
 _LATER = {"model": Problem, "description": "Try again after Retry-After seconds."}
 
@@ -62,6 +63,7 @@ def create_app(cache: SnapshotCache, past: Past, inlet: Inlet, layout: Layout, a
         )
     add_reads(app, cache, Queries(cache, past, layout))
     add_history(app, cache, past)
+    add_search(app, cache, past)
     add_names(app, cache, inlet)
     add_posts(app, cache, inlet, layout)
     add_health(app, cache, inlet)

@@ -8,8 +8,9 @@ import msgspec
 
 from d3cas.errors import InputError
 
-from ..common.decoding import Batch, Decoder
+from ..common.decoding import Batch, Decoder, Layout
 from .csv_bodies import check_size, read_csv
+from .csv_texts import read_csv_texts
 from .limits import MAX_ROWS, MAX_VALUES
 
 _LINES_TYPES = ("application/x-ndjson", "application/jsonl", "application/x-jsonlines")
@@ -30,7 +31,9 @@ def read_body(body: bytes, content_type: str, decoder: Decoder) -> Batch:
     if content_type.startswith(_LINES_TYPES):
         return decoder.decode_json(_limited(_lines(text)))
     if text.startswith((b"[", b"{")) and not content_type.startswith("text/csv"):
-        return decoder.decode_json(_limited(_json_records(text)))
+        return decoder.decode_json(_limited(_json_records(text, decoder.layout)))
+    if decoder.layout.text:
+        return read_csv_texts(body, decoder, decoder.layout.text)
     return read_csv(body, content_type, decoder.layout, decoder.ignore_time)
 
 
@@ -47,7 +50,7 @@ def _lines(text: bytes) -> list[bytes]:
     return list(filter(bytes.strip, text.splitlines()))
 
 
-def _json_records(text: bytes) -> list[Any]:
+def _json_records(text: bytes, layout: Layout) -> list[Any]:
     try:
         items = _items(text)
     except InputError:
@@ -56,7 +59,7 @@ def _json_records(text: bytes) -> list[Any]:
             return _lines(text)
         raise
     is_one_point = items and not any(bytes(item).startswith((b"[", b"{")) for item in items)
-    return [text] if is_one_point else items
+    return [text] if is_one_point and not layout.text else items
 
 
 def _items(text: bytes) -> list[Any]:

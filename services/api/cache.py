@@ -3,7 +3,6 @@
 import threading
 
 from d3cas.errors import D3CASError, StateError
-from d3cas.model import Model
 from d3cas.parameters import Parameters
 from d3cas.snapshot import Snapshot
 
@@ -64,12 +63,14 @@ class SnapshotCache:
         """Under other features, predictions and named centres would be wrong and look right."""
         if stored is None:
             return
-        layout = self._layout
-        ours = Meaning(layout.fields, layout.dimensions, layout.metric, stored.scale, stored.time)
-        if differences := stored.differences(ours):
+        if differences := stored.differences(self._meaning(stored.scale, stored.time)):
             self.view = None
             raise StateError(f"it was built with {differences}: give this API the same settings")
 
     def _blank(self) -> Snapshot:
+        layout, model_class = self._layout, self._meaning().model_class
+        return model_class(Parameters(metric=layout.metric), layout.dimensions, layout.fields).snapshot
+
+    def _meaning(self, scale: str = "auto", time: str | None = None) -> Meaning:
         layout = self._layout
-        return Model(Parameters(metric=layout.metric), layout.dimensions, layout.fields).snapshot
+        return Meaning(layout.fields, layout.dimensions, layout.metric, scale, time, layout.text)

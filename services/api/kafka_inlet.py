@@ -43,9 +43,8 @@ class KafkaInlet:
     def submit(self, batch: Batch) -> list[Future[None]]:
         self._require_ready()
         named = batch.named(np.arange(len(batch.points))) if self._layout.carried else []
-        messages = list(
-            encode_packed(batch.points, batch.times, self._layout, MAX_MESSAGE_BYTES, named, batch.weights)
-        )
+        columns = (named, batch.weights, batch.texts)
+        messages = list(encode_packed(batch.points, batch.times, self._layout, MAX_MESSAGE_BYTES, *columns))
         if batch.rejected:
             messages.append(encode_rejected(batch.rejected))
         return [self._send(message, "points", ANY_PARTITION) for message in messages]

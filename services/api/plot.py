@@ -25,6 +25,7 @@ MAX_DOTS = 16_000
 
 _KEPT_PAGES = 16
 _CENTER_VALUES = 3
+_LISTED = 200  # clusters, in the page's table
 _DIGITS = 6
 
 Feature = Annotated[int | None, Query(ge=0, description="A feature's place, from 0. Give both or neither.")]
@@ -36,7 +37,8 @@ class Plotter:
     def __init__(self, layout: Layout) -> None:
         self._is_geo = layout.metric == "geo"
         self._time = None if layout.time in (layout.fields or ()) else layout.time
-        named = not layout.has_vector and layout.fields
+        self._text = layout.text
+        named = ("map x", "map y") if layout.text else not layout.has_vector and layout.fields
         self._fields = list(named or (f"feature {place}" for place in range(layout.dimensions)))
         self._projection = Projection()
         self._pages: dict[Hashable, Page] = {}
@@ -78,12 +80,13 @@ class Plotter:
             "version": source.version,
             "as_of": source.as_of,
             "points_seen": source.points_seen,
-            "clusters": [_brief(cluster) for cluster in source.clusters],
+            "clusters": [_brief(cluster, rank) for rank, cluster in enumerate(source.clusters)],
             "noise": {"weight": source.noise.weight, "share": source.noise.share},
             "notes": source.notes,
             "metric": source.parameters.metric,
             "fields": self._fields,
             "time": self._time,
+            "text": self._text,
             "features": features,
             "titles": titles,
             "micro_clusters": source.noise.micro_clusters + sum(c.micro_clusters for c in source.clusters),
@@ -94,8 +97,9 @@ class Plotter:
         }
 
 
-def _brief(cluster: Cluster) -> dict[str, Any]:
-    return vars(cluster) | {"center": cluster.center[:_CENTER_VALUES], "extent": None}
+def _brief(cluster: Cluster, rank: int) -> dict[str, Any]:
+    examples = cluster.examples if rank < _LISTED else []
+    return vars(cluster) | {"center": cluster.center[:_CENTER_VALUES], "extent": None, "examples": examples}
 
 
 def _rounded(values: Floats) -> list[float]:

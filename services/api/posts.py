@@ -11,6 +11,7 @@ from fastapi import FastAPI, Request, Response
 from d3cas.snapshot import Snapshot
 
 from ..common.decoding import Batch, Decoder, Layout
+from ..common.summarising import assign
 from .bodies import read_body
 from .cache import SnapshotCache
 from .inlet import Inlet
@@ -53,7 +54,7 @@ def add_posts(app: FastAPI, cache: SnapshotCache, inlet: Inlet, layout: Layout) 
 
 def _predict(snapshot: Snapshot, batch: Batch) -> Response:
     """A `Prediction`, encoded here: checking it would take longer than predicting, and on the event loop."""
-    columns = snapshot.assign(batch.points) if len(batch.points) else np.empty((2, 0))
+    columns = assign(snapshot, batch) if len(batch.points) else np.empty((2, 0))
     if batch.rejected:
         padded = np.full((2, len(batch.points) + len(batch.rejected)), None)
         padded[0, batch.source], padded[1, batch.source] = columns
@@ -74,16 +75,19 @@ def _reasons(batch: Batch) -> list[Reason]:
 
 def _body_schema(layout: Layout) -> dict[str, Any]:
     """The routes read their bodies themselves, for speed, so OpenAPI has to be told what they take."""
-    values: list[float | str] = [0.5] * layout.dimensions
+    values: list[float | str] = ["The printer is out of toner"] if layout.text else [0.5] * layout.dimensions
     values += ["2030-01-01T12:00:00Z"] * (layout.width - layout.dimensions)
     example = (
         values if layout.has_vector or not layout.names else dict(zip(layout.names, values, strict=True))
     )
-    point = {"anyOf": [{"type": "object"}, {"type": "array", "items": {"type": ["number", "string"]}}]}
+    unnamed = (
+        {"type": "string"} if layout.text else {"type": "array", "items": {"type": ["number", "string"]}}
+    )
+    point = {"anyOf": [{"type": "object"}, unnamed]}
     content = {
         "application/json": {"schema": {"type": "array", "items": point}, "example": [example]},
         "application/x-ndjson": {"schema": {"type": "string"}},
         "text/csv": {"schema": {"type": "string"}},
     }
-    description = f"Points, each of {layout.describe()}."
+    description = f"Records, each of them {layout.describe()}."
     return {"requestBody": {"required": True, "description": description, "content": content}}

@@ -38,6 +38,11 @@ class Queries:
         view = self._cache.current()
         if question.format == "geojson" and self._layout.metric != "geo":
             raise InputError("format=geojson needs geo clusters: start d3cas with --lat and --lon")
+        if self._layout.text and (question.has_span or question.retunes or question.k is not None):
+            raise InputError(
+                "topics cannot be clustered anew, so window, from, to, eps, min_weight and k are for points: "
+                "ask with at for the topics of the past"
+            )
         if not question.model_dump(exclude_defaults=True):
             return view.clusters
         is_look_up = question.at is not None and question.format == "json"

@@ -12,7 +12,7 @@ from d3cas.results import Cluster
 from .cache import SnapshotCache
 from .queries import GEOJSON, Queries
 from .questions import Question, refuse_repeats
-from .schemas import ClusterMembers, Events, MicroCluster, NoisePlaces, Problem, QueriedClusters
+from .schemas import ClusterMembers, Duplicates, Events, MicroCluster, NoisePlaces, Problem, QueriedClusters
 from .view import Page
 
 _CLUSTERS = "/v1/clusters"
@@ -89,6 +89,14 @@ def add_reads(app: FastAPI, cache: SnapshotCache, queries: Queries) -> None:
     async def noise(request: Request) -> Response:
         """How heavy the noise is, and where it lies."""
         return answer(cache.current().noise, request)
+
+    @app.get("/v1/duplicates", response_model=Duplicates, responses=CACHED | MISSING, tags=["text"])
+    async def duplicates(request: Request) -> Response:
+        """The campaigns of a text stream: the groups of near copies that have yet to fade."""
+        view = cache.current()
+        if view.snapshot.parameters.mode != "text":
+            raise HTTPException(404, "only a stream of texts has duplicates: start d3cas with --text")
+        return answer(view.duplicates, request)
 
     # Not async: a full bag takes long enough to render that it belongs on a thread.
     @app.get("/v1/micro-clusters", response_model=list[MicroCluster], responses=CACHED, tags=["clusters"])

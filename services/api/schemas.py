@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from d3cas.results import Chosen, Cluster, Event, Noise
+from d3cas.results import Campaign, Chosen, Cluster, Event, Noise
 
 
 class Versioned(BaseModel):
@@ -73,6 +73,10 @@ class NoisePlaces(Noise):
     places: list[Place]
 
 
+class Duplicates(Versioned):
+    campaigns: list[Campaign] = Field(description="The largest live groups of near copies, largest first.")
+
+
 class Events(BaseModel):
     events: list[Event] = Field(description="Oldest first.")
 
@@ -81,7 +85,8 @@ class Member(BaseModel):
     id: Any = Field(description="The value of the --id field, else the Kafka key, else null.")
     time: float
     score: float = Field(description="Higher is more typical.")
-    point: list[float] | None = Field(description="Null above 256 dimensions.")
+    point: list[float] | None = Field(description="Null above 256 dimensions, and for a text.")
+    text: str | None = Field(description="Its first 500 characters, in a text stream.")
     fields: dict[str, Any] = Field(description="Those named in --keep that the record has.")
 
 

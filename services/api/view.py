@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from d3cas.results import Cluster, Event
 from d3cas.snapshot import Snapshot
+from d3cas.text.documents import EXCERPT
 
 from ..common.decoding import Layout
 from ..common.records import Members
@@ -71,6 +72,16 @@ class View:
         ]
         return Page(_noise_json(NoisePlaces(**vars(self.snapshot.noise), places=places)))
 
+    @cached_property
+    def duplicates(self) -> Page:
+        snapshot = self.snapshot
+        campaigns = snapshot.topics.campaigns if snapshot.topics else []
+        return Page(
+            msgspec.json.encode(
+                {"version": snapshot.version, "as_of": snapshot.as_of, "campaigns": campaigns}
+            )
+        )
+
     def events(self, after: int | None, limit: int) -> Page:
         """The first `limit` after a sequence number, or without one the newest."""
         later = [event for event in self.kept_events if after is None or event.sequence > after]
@@ -113,5 +124,6 @@ def _member(members: Members, row: int) -> dict[str, object]:
         "time": float(records.times[row]),
         "score": float(members.scores[row]),
         "point": records.points[row].tolist() or None,
+        "text": records.texts[row][:EXCERPT] if records.texts else None,
         "fields": msgspec.Raw(records.fields[row]),
     }

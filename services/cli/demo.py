@@ -23,7 +23,7 @@ Source = Callable[[threading.Event], Iterator[Floats]]
 
 _FRAME_SECONDS = 0.2
 _LINE_SECONDS = 2.0
-_RECORD = {"fields": ("x", "y"), "dimensions": None, "lat": None, "lon": None, "time": None, "metric": None}
+_RECORD = {"fields": ("x", "y")} | dict.fromkeys(("dimensions", "lat", "lon", "text", "time", "metric"))
 
 
 def run(settings: UpSettings, source: Source, stop: threading.Event) -> None:

@@ -13,8 +13,6 @@ import numpy as np
 
 from d3cas.arrays import Floats
 from d3cas.clock import StreamClock
-from d3cas.pyramid import FINEST_SPAN
-from d3cas.summariser import Summariser
 
 from ..api.inlet import InletUnavailableError, pending
 from ..common import wire
@@ -23,6 +21,7 @@ from ..common.records import Records
 from ..common.sampling import Sampler
 from ..common.settings import EngineSettings
 from ..common.store import Store, StoreUnavailableError
+from ..common.summarising import summariser_for
 from ..offline_master import Master
 
 if TYPE_CHECKING:
@@ -38,6 +37,7 @@ _READ_SECONDS = 0.02  # a request waits for a read to end
 
 class _Post(NamedTuple):
     batch: Batch
+    size: int
     times: Floats
     records: Records
     committed: Future[None]
@@ -57,7 +57,7 @@ class LocalEngine:
         self._follower = follower
         self._settings, self._store, self._on_commit = settings, store, on_commit
         self._layout = settings.layout()
-        self._summariser = Summariser(settings.parameters(), self._layout.dimensions, FINEST_SPAN)
+        self._summariser = summariser_for(self._layout, settings.parameters())
         self._waiting: list[_Post] = []
         self._names: list[tuple[int, str | None, Future[None]]] = []
         self._arrived = threading.Condition()
@@ -74,9 +74,10 @@ class LocalEngine:
         times = np.full(len(batch.points), time.time()) if batch.times is None else batch.times
         sampler = Sampler(self._layout)
         sampler.add(batch, times)
-        post = _Post(replace(batch, read_named=None), times, sampler.flush(), pending())  # lets the body go
+        batch = replace(batch, read_named=None)  # lets the body go
+        post = _Post(batch, batch.size, times, sampler.flush(), pending())
         with self._arrived:
-            if self._closed or sum(one.batch.points.nbytes for one in self._waiting) > _MAX_WAITING_BYTES:
+            if self._closed or sum(one.size for one in self._waiting) > _MAX_WAITING_BYTES:
                 raise InletUnavailableError("no more points can wait for a commit; none of these was stored")
             self._waiting.append(post)
             self._arrived.notify()
@@ -135,15 +136,13 @@ class LocalEngine:
             _refuse(posts, f"waiting for {self.missing}")
 
     def _summarise(self, post: _Post) -> None:
-        points, times = post.batch.points, post.times
+        times = post.times
         if post.batch.times is not None and len(times):
             self._clock.observe(times, self._summariser.guide.half_life_or_default)
-        step = _SLICE_NUMBERS // (points.shape[1] + 8)
-        for start in range(0, len(points), step):
-            if self._summariser.rows >= step:
+        for rows, part in post.batch.runs(_SLICE_NUMBERS // self._summariser.row_width):
+            if self._summariser.numbers >= _SLICE_NUMBERS:
                 self._master.merge(self._summariser.flush())
-            part, weights = slice(start, start + step), post.batch.weights
-            self._summariser.add(points[part], times[part], None if weights is None else weights[part])
+            self._summariser.add_batch(part, times[rows])
 
     def _cluster(self) -> None:
         with self._arrived:

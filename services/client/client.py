@@ -8,7 +8,8 @@ from typing import Any, Self, TypedDict, Unpack
 import msgspec
 import numpy as np
 
-from d3cas.results import Event
+from d3cas.results import Campaign, Event
+from d3cas.text.search import Hit
 
 from ..common.kafka import MAX_MESSAGE_BYTES
 from ..common.settings import KafkaSettings
@@ -46,6 +47,14 @@ class _Events(msgspec.Struct):
     events: list[Event]
 
 
+class _Duplicates(msgspec.Struct):
+    campaigns: list[Campaign]
+
+
+class _Hits(msgspec.Struct):
+    hits: list[Hit]
+
+
 class _Labels(msgspec.Struct):
     labels: list[int | None]
     scores: list[float | None]
@@ -77,7 +86,7 @@ class Client:
         self._api = Api(url, token, timeout)
 
     def send(self, points: object) -> Receipt:
-        """Add a DataFrame's rows, or an array's, to the stream. They are durable once it returns.
+        """Add a DataFrame, an array or a list of texts to the stream. They are durable once it returns.
 
         Raises SendError, which says how far it got.
         """
@@ -141,6 +150,14 @@ class Client:
         """Births, deaths, merges and splits, oldest first. `after` is the last `sequence` already seen."""
         params = {} if after is None else {"after": after}
         return self._api.ask(_Events, "GET", "v1/events", params=params).events
+
+    def search(self, query: str, limit: int = 10) -> list[Hit]:
+        """The recent documents of a text stream that are most like the query, best first."""
+        return self._api.ask(_Hits, "GET", "v1/search", params=_query(q=query, limit=limit)).hits
+
+    def duplicates(self) -> list[Campaign]:
+        """The live groups of near copies in a text stream, largest first."""
+        return self._api.ask(_Duplicates, "GET", "v1/duplicates").campaigns
 
     def close(self) -> None:
         self._api.close()

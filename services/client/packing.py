@@ -1,7 +1,7 @@
 """Arrays and DataFrames as Arrow messages of a limited size."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 import pyarrow as pa
@@ -27,11 +27,21 @@ def as_table(points: object) -> pa.Table:
         if isinstance(points, list | tuple) and points and all(isinstance(row, dict) for row in points):
             keys = dict.fromkeys(key for row in points for key in row)
             return _named({key: [row.get(key) for row in points] for key in keys})
+        if _holds_texts(points):
+            return pa.table(
+                {UNNAMED_ROW: pa.array([text if isinstance(text, str) else None for text in points])}
+            )
         if hasattr(points, "__arrow_c_stream__") and not is_pandas:
             return pa.table(points)
         return _unnamed(np.asarray(points))
     except (pa.ArrowException, TypeError, ValueError) as error:
-        raise InputError(f"points must be a DataFrame or rows of numbers: {error}") from None
+        raise InputError(f"points must be a DataFrame, rows of numbers or a list of texts: {error}") from None
+
+
+def _holds_texts(values: Any) -> TypeGuard[Iterable[object]]:
+    """A list or a column of them, some perhaps missing."""
+    is_flat = isinstance(values, list | tuple) or len(getattr(values, "shape", ())) == 1
+    return is_flat and any(isinstance(value, str) for value in values)
 
 
 def _named(columns: Any) -> pa.Table:
@@ -68,12 +78,14 @@ def parts(table: pa.Table, max_bytes: int, max_rows: int) -> Iterator[Part]:
         start += rows
 
 
+def _plain(kind: pa.DataType) -> pa.DataType:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return pa.large_string() if kind == pa.string_view() else kind
+
+
 def _stream(table: pa.Table) -> bytes:
-    # A slice of a categorical column would take all of its categories along.
-    fields = [
-        one.with_type(one.type.value_type) if pa.types.is_dictionary(one.type) else one
-        for one in table.schema
-    ]
+    # A slice of a categorical column would take all of its categories along, and one of views all its text.
+    fields = [one.with_type(_plain(one.type)) for one in table.schema]
     plain = table.cast(pa.schema(fields)).combine_chunks()
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, plain.schema) as writer:

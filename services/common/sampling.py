@@ -1,6 +1,5 @@
 """The few records that travel whole: all of a slow stream, and of a fast one some from everywhere."""
 
-from collections.abc import Callable
 from functools import cache
 
 import msgspec
@@ -12,15 +11,15 @@ from d3cas.metrics import METRICS
 from .decoding import Batch, Layout
 from .decoding.named import as_json
 from .records import Records
+from .summarising import KeyOf, no_key
 
 MAX_RECORDS = 1000
 MAX_BYTES = 2_000_000
 _LEAST_OF_A_BATCH = 32
 _PIVOTS = 16
+_TEXT_CHARACTERS = 2000  # enough to tell a topic by
 # Of a flood, only so many rows are measured: for each that is wanted, or by their cost, whichever is more.
 _MEASURED_EACH, _MEASURED_NUMBERS = 64, 50_000
-
-KeyOf = Callable[[int], bytes | None]  # a message's Kafka key, by its index
 
 
 class Sampler:
@@ -32,7 +31,7 @@ class Sampler:
         self._parts = [Records.empty(layout.dimensions)]
         self._held = 0
 
-    def add(self, batch: Batch, times: Floats, key_of: KeyOf = lambda _: None) -> None:
+    def add(self, batch: Batch, times: Floats, key_of: KeyOf = no_key) -> None:
         room = max(_LEAST_OF_A_BATCH, self._limit - self._held)
         rows = spread_sample(batch.points, room, self._layout.metric)
         named, keep = batch.named(rows), self._layout.keep
@@ -42,7 +41,8 @@ class Sampler:
             for one, index in zip(named, batch.source[rows].tolist(), strict=True)
         ]
         fields = [msgspec.json.encode({name: one[name] for name in keep if name in one}) for one in named]
-        self._parts.append(Records(batch.points[rows].astype(np.float64), times[rows], ids, fields))
+        texts = None if batch.texts is None else [text[:_TEXT_CHARACTERS] for text in batch.texts[rows]]
+        self._parts.append(Records(batch.points[rows].astype(np.float64), times[rows], ids, fields, texts))
         self._held += len(rows)
         if self._held > 3 * self._limit:
             self._parts = [self.flush()]
@@ -72,6 +72,9 @@ def spread_sample(points: Points, count: int, metric: str) -> Ints:
     if total <= count or not quarter:
         return np.arange(max(0, total - count), total)
     random = np.random.default_rng(total)
+    if not points.shape[1]:  # texts have no place to spread over
+        others = random.choice(total - quarter, count - quarter, replace=False)
+        return np.union1d(others, np.arange(total - quarter, total))
     step = -(-total // max(_MEASURED_EACH * count, _MEASURED_NUMBERS // (points.shape[1] + 8)))
     measured = np.arange(0, total - step + 1, step) + random.integers(step, size=total // step)
     positions = METRICS[metric].positions(points.take(measured, axis=0))

@@ -9,6 +9,7 @@ from d3cas.snapshot import Snapshot
 
 from ..common.records import Listing, Members, Records
 from ..common.sampling import thinned
+from ..common.summarising import assign
 
 LISTED = 50  # of each cluster's recent records, and of its typical ones
 MAX_LISTED, MAX_LISTED_BYTES = 10_000, 6_000_000
@@ -41,7 +42,7 @@ class MemberPool:
     def label(self, snapshot: Snapshot) -> Members:
         """List each cluster's members, and keep only those and the newest noise, which may yet join one."""
         records = Records.join([self.labelled, *self._arrived])
-        labels, scores = snapshot.assign(records.points)
+        labels, scores = assign(snapshot, records) if len(records) else (np.empty(0, int), np.empty(0))
         early, faded = _early_and_faded(records.times, snapshot)
         labels[early] = -1
         recency, typicality = _ranks(labels, records.times), _ranks(labels, scores)

@@ -4,7 +4,7 @@ import logging
 import threading
 from contextlib import ExitStack, closing
 
-from d3cas.warm_up import load_kernels
+from d3cas.warm_up import load_kernels, load_text_kernels
 
 from ..common import kafka, wire
 from ..common.lifecycle import wait_for
@@ -56,5 +56,5 @@ def _take_office(settings: MasterSettings, store: RedisStore, monitor: Monitor) 
     if acquired:
         return None
     if not any(missing):
-        load_kernels()  # so that a takeover need not wait for them
+        (load_text_kernels if settings.text else load_kernels)()  # so that a takeover need not wait for them
     return " and ".join(filter(None, missing)) or "the lease, which another master holds"

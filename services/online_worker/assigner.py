@@ -8,6 +8,7 @@ from d3cas.snapshot import Snapshot
 
 from ..common.decoding import Batch
 from ..common.decoding.named import MAX_VALUE_BYTES, as_json
+from ..common.summarising import assign
 
 _FULL_BYTES = 8_000_000  # a flush is due early, so that its transaction ends well within its timeout
 
@@ -42,7 +43,7 @@ class Assigner:
             return
         rows = np.arange(len(batch.points))
         ids = [one.get(self._id_field) for one in batch.named(rows)] if self._id_field else [None] * len(rows)
-        columns = (batch.source, batch.places(rows), *snapshot.assign(batch.points))
+        columns = (batch.source, batch.places(rows), *assign(snapshot, batch))
         for id_, index, row, cluster, score in zip(ids, *(one.tolist() for one in columns), strict=True):
             message = messages[index]
             key, place = message.key(), (message.topic(), message.partition(), message.offset())

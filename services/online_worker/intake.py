@@ -12,8 +12,6 @@ from confluent_kafka import Message
 
 from d3cas.arrays import Floats, Ints
 from d3cas.clock import StreamClock
-from d3cas.pyramid import FINEST_SPAN
-from d3cas.summariser import Summariser
 from d3cas.summary import Summary
 
 from ..common import wire
@@ -22,6 +20,7 @@ from ..common.decoding.messages import MessageReader
 from ..common.records import Records
 from ..common.sampling import Sampler
 from ..common.settings import WorkerSettings
+from ..common.summarising import summariser_for
 from .assigner import Assigner
 from .rejections import rejection_record
 
@@ -66,9 +65,9 @@ class _Run(NamedTuple):
 class Intake:
     def __init__(self, settings: WorkerSettings) -> None:
         layout = settings.layout()
-        self.summariser = Summariser(settings.parameters(), layout.dimensions, FINEST_SPAN)
+        self.summariser = summariser_for(layout, settings.parameters())
         self.cursors: dict[wire.Partition, Cursor] = {}
-        self.row_width = layout.dimensions + 8  # about how many numbers a summary's row holds
+        self.row_width = self.summariser.row_width
         self.assigner = Assigner(layout.id)
         self.reader = MessageReader(layout, settings)
         self._sampler = Sampler(layout)
@@ -78,7 +77,7 @@ class Intake:
     @property
     def full(self) -> bool:
         return (
-            self.summariser.rows * self.row_width > _FULL_NUMBERS
+            self.summariser.numbers > _FULL_NUMBERS
             or len(self._rejections) > _FULL_REJECTIONS
             or self.assigner.full
         )
@@ -102,8 +101,8 @@ class Intake:
         self._passed_over += batch.passed_over
         times = _kafka_times(messages)[batch.source] if batch.times is None else batch.times
         if len(times):
-            self.summariser.add(batch.points, times, batch.weights)
-            self._sampler.add(batch, times, lambda index: messages[index].key())
+            for add in (self.summariser.add_batch, self._sampler.add):
+                add(batch, times, lambda index: messages[index].key())
             self.assigner.add(messages, batch)
         counts = {}
         for partition, runs in self._runs(messages, batch.source).items():

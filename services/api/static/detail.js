@@ -2,7 +2,7 @@
 import { coalesced, read } from "./api.js";
 import { $, element, showFacts } from "./dom.js";
 import { amount, number, point, time } from "./format.js";
-import { CHART_OPTIONS, axis, chartLayout, colour, onThemeChange, tag } from "./look.js";
+import { CHART_OPTIONS, axis, chartLayout, colour, onThemeChange, tag, titleOf } from "./look.js";
 import { showName } from "./naming.js";
 
 const HISTORY_MS = 10_000;
@@ -23,15 +23,19 @@ export function showDetail(cluster, plot, isLive) {
   if (cluster?.id !== shown?.cluster.id) list.replaceChildren();
   shown = cluster ? { cluster, asOf: plot.as_of, isLive } : null;
   if (!cluster) return;
-  $("#detail-title").replaceChildren(tag(cluster.id, cluster.name));
+  $("#detail-title").replaceChildren(tag(cluster.id, titleOf(cluster, 3)));
   showName(cluster, isLive);
   const traits = cluster.traits.slice(0, 2).map(trait);
-  showFacts($("#facts"), [
-    ["Weight", amount(cluster.weight)],
+  const place = [
     ["Centre", point(cluster.center, plot.fields.length)],
     ["Radius", number(cluster.radius) + (plot.metric === "geo" ? " m" : "")],
+  ];
+  showFacts($("#facts"), [
+    ["Weight", amount(cluster.weight)],
+    ...(plot.text ? [] : place),
     ["First seen", time(cluster.first_seen)],
     ...(traits.length ? [["Stands out by", traits.join(", ")]] : []),
+    ...(plot.text ? [["Terms", cluster.terms.join(", ")]] : []),
   ]);
   load();
 }
@@ -52,7 +56,7 @@ const load = coalesced(async () => {
   if (list.firstChild && list.matches(":hover, :focus")) return;
   const members = shown?.isLive ? await part("members") : null;
   if (shown?.cluster.id !== id) return;
-  const lines = members?.[$("#listing").value].map(line) ?? [];
+  const lines = { ...members, examples: shown.cluster.examples }[$("#listing").value]?.map(line) ?? [];
   const none = shown.isLive ? "No members are sampled yet." : "Members are kept only for the present.";
   list.replaceChildren(...(lines.length ? lines : [element("li", { className: "quiet" }, none)]));
 });
@@ -61,8 +65,8 @@ function line(member) {
   const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
   const parts = [
     member.id === null ? "" : text(member.id),
-    member.point ? point(member.point) : "",
-    ...Object.entries(member.fields).map(([field, value]) => `${field}: ${text(value)}`),
+    member.point ? point(member.point) : member.text,
+    ...Object.entries(member.fields ?? {}).map(([field, value]) => `${field}: ${text(value)}`),
   ];
   return element("li", {}, element("time", {}, time(member.time)), element("span", {}, parts.filter(Boolean).join(" · ")));
 }

@@ -1,5 +1,5 @@
 // Paints the micro-clusters on a canvas. As SVG, Plotly would need a node for each; as WebGL, eval().
-import { colour, themed } from "./look.js";
+import { colour, themed, titleOf } from "./look.js";
 
 const LABELS = 30;
 const LABEL_LENGTH = 24;
@@ -28,7 +28,8 @@ export function paint(canvas, box, plot, xs, ys, selected) {
   }
 
   const labelled = plot.clusters.filter(({ id }) => groups.has(id)).sort((a, b) => b.weight - a.weight);
-  const labels = labelled.slice(0, LABELS).map(({ id, name }) => {
+  const labels = labelled.slice(0, LABELS).map((cluster) => {
+    const [id, name] = [cluster.id, titleOf(cluster, 1)];
     const rows = groups.get(id);
     const x = rows.reduce((sum, row) => sum + xs[row], 0) / rows.length;
     return { text: shortened(name ?? `${id}`), x, y: rows.reduce((top, row) => Math.min(top, ys[row]), Infinity) - 9 };

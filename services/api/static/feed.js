@@ -1,7 +1,7 @@
 // The event feed, newest first.
 import { $, element } from "./dom.js";
 import { time } from "./format.js";
-import { tag } from "./look.js";
+import { tag, titleOf } from "./look.js";
 
 export const FEED_LENGTH = 100;
 const LISTED_IDS = 5;
@@ -14,7 +14,7 @@ export const addEvent = (event) => (events = [...events.slice(1 - FEED_LENGTH), 
 
 export function showFeed(clusters) {
   // A cluster that has ended keeps the name by which it was last seen.
-  const known = new Map([...names, ...clusters.map(({ id, name }) => [id, name])]);
+  const known = new Map([...names, ...clusters.map((cluster) => [cluster.id, titleOf(cluster, 2)])]);
   names = new Map(events.flatMap(({ ids = [] }) => ids).map((id) => [id, known.get(id)]));
   const content = JSON.stringify([events, [...names]]);
   if (content === shown) return;

@@ -11,6 +11,9 @@ export const themed = (name) => getComputedStyle(document.body).getPropertyValue
 export const colour = (id) => (id < 0 ? themed("noise") : PALETTE[id % PALETTE.length]);
 export const onThemeChange = (redraw) => matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
 
+/** A topic without a name goes by its strongest terms. */
+export const titleOf = (cluster, terms = 5) => cluster?.name ?? (cluster?.terms.slice(0, terms).join(" ") || null);
+
 export function tag(id, name) {
   const dot = element("i");
   dot.style.background = colour(id);

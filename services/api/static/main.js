@@ -9,6 +9,7 @@ import { watchNaming } from "./naming.js";
 import { showScatter, watchScatter } from "./scatter.js";
 import { follow } from "./stream.js";
 import { showTable, watchTable } from "./table.js";
+import { showTexts, watchTexts } from "./texts.js";
 import { chosenTime, loadTimes, showMoment, watchTimeline } from "./timeline.js";
 import { showLoss, showStatus } from "./vitals.js";
 
@@ -39,7 +40,8 @@ function show() {
   detailed = cluster?.id;
   $("#dot-count").textContent = x.length < count ? `${whole(x.length)} of ${whole(count)}` : whole(count);
   $("#empty").hidden = plot.points_seen > 0;
-  if (!plot.points_seen) $("#example").textContent = example(plot.time ? [...plot.fields, plot.time] : plot.fields);
+  if (!plot.points_seen) $("#example").textContent = example(plot);
+  showTexts(plot);
   showNotes(plot.notes);
   showAxes(plot);
   showMoment(plot.as_of);
@@ -53,7 +55,8 @@ function showNotes(notes) {
   Object.assign($("#notes"), { textContent: notes.join(" "), hidden: !notes.length });
 }
 
-function example(fields) {
+function example(plot) {
+  const fields = [...(plot.text ? [plot.text] : plot.fields), ...(plot.time ? [plot.time] : [])];
   const token = hasToken() ? ' -H "Authorization: Bearer $D3CAS_API_TOKEN"' : "";
   const command = `curl ${new URL("v1/points", location)}${token} --data-binary @points.csv`;
   return `# A column for each of: ${fields.slice(0, 6).join(", ")}${fields.length > 6 ? ", …" : ""}\n${command}`;
@@ -81,5 +84,6 @@ watchScatter(select);
 watchTable(select);
 watchDetail();
 watchNaming();
+watchTexts();
 document.addEventListener("keydown", ({ key }) => key === "Escape" && select(null));
 follow({ onConnect, onStatus, onEvent: addEvent, onLoss: showLoss }, FEED_LENGTH);

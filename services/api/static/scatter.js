@@ -3,7 +3,7 @@ import { $, element } from "./dom.js";
 import { paint } from "./dots.js";
 import { amount, point } from "./format.js";
 import { inProportion, steady, unbroken } from "./framing.js";
-import { CHART_OPTIONS, axis, chartLayout, onThemeChange, tag } from "./look.js";
+import { CHART_OPTIONS, axis, chartLayout, onThemeChange, tag, titleOf } from "./look.js";
 
 const MARGIN = { l: 58, r: 14, t: 4, b: 42 };
 const REACH = 16; // pixels within which the pointer finds a dot
@@ -89,6 +89,6 @@ function showTip(row) {
   if (tip.hidden) return;
   const id = plot.cluster[row];
   const where = `weight ${amount(plot.weight[row])} at ${point([plot.x[row], plot.y[row]])}`;
-  const name = plot.clusters.find((cluster) => cluster.id === id)?.name;
+  const name = titleOf(plot.clusters.find((cluster) => cluster.id === id));
   tip.replaceChildren(tag(id, name), element("div", { className: "quiet" }, where));
 }

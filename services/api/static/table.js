@@ -1,7 +1,7 @@
 // The table of clusters. It is one stop for Tab; the arrow keys move within it.
 import { $, element } from "./dom.js";
 import { amount, percent, whole } from "./format.js";
-import { colour, tag } from "./look.js";
+import { colour, tag, titleOf } from "./look.js";
 
 const MAX_ROWS = 200;
 const body = $("#clusters tbody");
@@ -31,8 +31,9 @@ export function showTable({ clusters, noise }, selected) {
     if (body.rows[place]?.dataset.id !== `${cluster.id}`) body.insertBefore(newRow(cluster.id), body.rows[place] ?? null);
     const [first, ...others] = body.rows[place].cells;
     const button = first.firstChild;
-    if (button.name !== (cluster.name ?? "") || !button.firstChild) button.replaceChildren(tag(cluster.id, cluster.name));
-    Object.assign(button, { name: cluster.name ?? "", ariaPressed: cluster.id === selected, tabIndex: -1 });
+    const title = titleOf(cluster);
+    if (button.name !== (title ?? "") || !button.firstChild) button.replaceChildren(tag(cluster.id, title));
+    Object.assign(button, { name: title ?? "", ariaPressed: cluster.id === selected, tabIndex: -1 });
     figures(cluster, total).forEach((figure, column) => others[column].replaceChildren(figure));
   });
   const stop = [":focus", "[aria-pressed=true]", "button"].map((kind) => body.querySelector(kind)).find(Boolean);

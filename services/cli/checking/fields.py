@@ -24,6 +24,8 @@ _TIME_NAME = re.compile(r"(?i:time|date|epoch|(^|[._])(t|ts|at|created|updated)$
 _TIME_VALUE = re.compile(
     r"\d{4}-\d\d-\d\d|[12]\d{9}(\d{3}){0,3}(\.\d+)?$"
 )  # ISO 8601, or an epoch since 2001
+_TERM = re.compile(r"[\u3040-\u9fff]|\S+")  # Chinese and Japanese put no spaces between words
+_LEAST_TERMS = 3
 _LATITUDES, _LONGITUDES = ("lat", "latitude"), ("lon", "lng", "long", "longitude")
 
 
@@ -56,12 +58,22 @@ def show_fields(settings: CheckSettings, messages: list[Message], findings: Find
     times = [
         name for name in names if _TIME_NAME.search(name) and _TIME_VALUE.match(_cell(examples.get(name)))
     ]
-    if not (flags := _feature_flags(table, numeric, vectors, times)):
-        findings.problem("no field holds measurements to cluster")
-        return
-    if times:
-        flags += ["--time", times[0]]
-    findings.note(f"try: {shlex.join(flags)}")
+    choices = list(filter(None, (_feature_flags(table, numeric, vectors, times), _text_flags(named, names))))
+    if not choices:
+        findings.problem("no field holds measurements or texts to cluster")
+    for flags in choices:
+        findings.note(f"try: {shlex.join([*flags, '--time', times[0]] if times else flags)}")
+
+
+def _text_flags(records: list[dict[str, Any]], names: list[str]) -> list[str]:
+    """The field with the most terms, if it holds prose rather than labels or dates."""
+    terms = {name: sum(_terms(record.get(name)) for record in records) for name in names}
+    wordiest = max(names, key=terms.__getitem__)
+    return ["--text", wordiest] if terms[wordiest] >= _LEAST_TERMS * len(records) else []
+
+
+def _terms(value: Any) -> int:
+    return len(_TERM.findall(value[:1000])) if isinstance(value, str) else 0
 
 
 def _feature_flags(table: Table, numeric: set[str], vectors: dict[str, int], times: list[str]) -> list[str]:

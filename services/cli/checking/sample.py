@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from confluent_kafka import KafkaError, Message, TopicPartition
 
 from ...common import kafka, wire
+from ...common.decoding import Batch
 from ...common.decoding.messages import MessageReader
 from ..check import CheckSettings
 from ..onlooker import make_onlooker, partition_of, read_from, topic_fault
@@ -58,16 +59,13 @@ def show_decoded(settings: CheckSettings, messages: list[Message], findings: Fin
     first: dict[str, Message] = {}
     for portion, batch in MessageReader(settings.layout(), settings).read(messages):
         accepted, passed_over = accepted + len(batch.points), passed_over + batch.passed_over
-        for row, point in enumerate(batch.points[: _SHOWN - len(examples)]):
-            numbers = ", ".join(f"{value:.8g}" for value in point[:8]) + ", ..." * (len(point) > 8)
-            examples.append(
-                f"[{numbers}]" + ("" if batch.times is None else f" at {_date(batch.times[row])}")
-            )
+        examples += [_example(batch, row) for row in range(min(len(batch.points), _SHOWN - len(examples)))]
         for rejection in batch.rejected:
             reasons[rejection.reason] += rejection.points
             first.setdefault(rejection.reason, portion[rejection.index])
     say = findings.ok if accepted else findings.problem if reasons else findings.note
-    say(f"of {len(messages):,} sampled messages, {accepted:,} points would be read")
+    noun = "texts" if settings.text else "points"
+    say(f"of {len(messages):,} sampled messages, {accepted:,} {noun} would be read")
     for example in examples:
         findings.detail(example)
     if passed_over:
@@ -80,6 +78,13 @@ def show_decoded(settings: CheckSettings, messages: list[Message], findings: Fin
             f"{count:,}, such as offset {first[reason].offset()} of {topic} [{number}]: {reason[:300]}"
         )
     return accepted > 0
+
+
+def _example(batch: Batch, row: int) -> str:
+    point = batch.points[row]
+    numbers = ", ".join(f"{value:.8g}" for value in point[:8]) + ", ..." * (len(point) > 8)
+    content = f"[{numbers}]" if batch.texts is None else repr(batch.texts[row][:80])
+    return content + ("" if batch.times is None else f" at {_date(batch.times[row])}")
 
 
 def _date(seconds: float) -> str:

@@ -1,18 +1,26 @@
 """What decoding gives: the usable rows, and why the others are not."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import attrgetter, itemgetter
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from d3cas.arrays import Floats, Ints, Mask, Points
 
 from .layout import Layout
 from .named import Named, ReadNamed
+
+Objects = NDArray[np.object_]
+_COLUMNS = ("points", "times", "source", "place", "weights", "texts", "ids")
+
+
+def objects(values: Sequence[object]) -> Objects:
+    return np.fromiter(values, object, len(values))
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +36,7 @@ class Rejection:
 class Batch:
     """Rows in the order of their messages."""
 
-    points: Points  # (n, d)
+    points: Points  # (n, d); of a text stream, (n, 0)
     times: Floats | None  # (n,) epoch seconds; None without a time field
     source: Ints  # (n,) the index of each row's message
     rejected: list[Rejection]
@@ -36,11 +44,14 @@ class Batch:
     read_named: ReadNamed | None = None
     weights: Floats | None = None  # (n,); None if each row counts as one point
     passed_over: int = 0  # tombstones, and records that --where left out
+    texts: Objects | None = None  # (n,) of a text stream
+    ids: Objects | None = None  # (n,) of a text stream with --id
 
     @classmethod
     def empty(cls, layout: Layout, rejected: Sequence[Rejection] = ()) -> "Batch":
         times = None if layout.time is None else np.empty(0)
-        return cls(np.empty((0, layout.dimensions)), times, np.empty(0, np.int64), list(rejected))
+        width, texts = (0, objects([])) if layout.text else (layout.dimensions, None)
+        return cls(np.empty((0, width)), times, np.empty(0, np.int64), list(rejected), texts=texts)
 
     @classmethod
     def join(cls, layout: Layout, parts: Sequence["Batch"]) -> "Batch":
@@ -61,10 +72,20 @@ class Batch:
                 [],
                 _joined([part.places(np.arange(len(part.source))) for part in parts]) if placed else None,
                 weights=_joined([part.weights for part in parts]),
+                texts=_joined([part.texts for part in parts]),
             )
         if (np.diff(joined.source) >= 0).all():
             return joined
         return joined._take(np.argsort(joined.source, kind="stable"))
+
+    @property
+    def size(self) -> int:
+        """About how many bytes its points or texts take."""
+        return self.points.nbytes if self.texts is None else sum(map(len, self.texts)) + 64 * len(self.texts)
+
+    def runs(self, step: int) -> Iterator[tuple[slice, "Batch"]]:
+        for start in range(0, len(self.source), step):
+            yield (rows := slice(start, start + step)), self._take(rows)
 
     def places(self, rows: Ints) -> Ints:
         """Where these rows stood in their messages, from 0."""
@@ -108,8 +129,8 @@ class Batch:
             reason = f"{'rows' if len(rows) > 1 else 'row'} {listed}: {reason}"
         return Rejection(index, reason, len(rows))
 
-    def _take(self, rows: Ints) -> "Batch":
-        columns = {name: getattr(self, name) for name in ("points", "times", "source", "place", "weights")}
+    def _take(self, rows: Ints | slice) -> "Batch":
+        columns = {name: getattr(self, name) for name in _COLUMNS}
         return replace(self, **{name: one[rows] for name, one in columns.items() if one is not None})
 
 

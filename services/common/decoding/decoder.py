@@ -21,6 +21,7 @@ from .objects import ObjectReader
 from .packed import is_arrow, open_arrow, read_arrow
 from .raw import check_raw, is_surely_text, is_text, raw_row_size, read_raw
 from .records import RecordReader, Row
+from .texts import TextReader, null_faults, with_ids
 
 ReadMany = Callable[[Sequence[Any], Ints], Batch]
 
@@ -43,13 +44,24 @@ class Decoder:
             layout = replace(layout, where=(), weight=None, needs_time=False)
         self.layout = layout
         self.ignore_time = ignore_time
+        if layout.text:
+            self._read_texts(TextReader(layout, layout.text, ignore_time).read)
+        else:
+            self._read_points(layout, ignore_time)
+
+    def _read_texts(self, read: ReadMany) -> None:
+        """One reader takes every message, and rejects what is no JSON object or string."""
+        self._arrays = self._lines = self._plain_lines = read
+        self._quick = self._json = dict.fromkeys((b"{", b'"'), read)
+
+    def _read_points(self, layout: Layout, ignore_time: bool) -> None:
         self._objects = ObjectReader(layout, ignore_time)
         self._records = records = RecordReader(layout, ignore_time)
         self._arrays, self._lines = self._nameless(records.json_array), self._nameless(records.csv_line)
         self._plain_lines = self._nameless(records.plain_csv_line)
         objects = partial(records.read, records.flat_object) if records.flat_object else self._objects.read
-        self._quick: dict[bytes, ReadMany] = {b"{": objects, b"[": self._arrays}
-        self._json: dict[bytes, ReadMany] = {b"{": self._objects.read, b"[": self._arrays}
+        self._quick = {b"{": objects, b"[": self._arrays}
+        self._json = {b"{": self._objects.read, b"[": self._arrays}
 
     def decode(self, values: Sequence[bytes | None]) -> Batch:
         """Decode the values of Kafka messages. None, a tombstone, is passed over."""
@@ -137,8 +149,13 @@ class Decoder:
         if batch.times is not None:
             untimed = np.flatnonzero(~np.isfinite(batch.times)).tolist()
             faults |= dict.fromkeys(untimed, f"{self.layout.time} is not a time")
-        batch = batch.without(faults | row_faults(batch.points, self.layout.metric))
-        return replace(batch, read_named=read_named) if self.layout.carried else batch
+        layout = self.layout
+        if batch.texts is None:
+            faults |= row_faults(batch.points, layout.metric)
+        else:
+            faults |= null_faults(batch.texts, layout.text or "")
+        batch = replace(batch.without(faults), read_named=read_named if layout.carried else None)
+        return with_ids(batch, layout.id) if layout.text and layout.id and not self.ignore_time else batch
 
 
 def _bulk_first(

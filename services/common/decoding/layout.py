@@ -42,7 +42,7 @@ class Layout:
     @property
     def is_flat(self) -> bool:
         """Whether an object is read by taking one value from each of a few keys."""
-        plain = self.names is not None and not any("." in name for name in self.names)
+        plain = self.fields is not None and not any("." in name for name in self.names or ())
         return plain and not self.has_vector and not self.selecting
 
     @property
@@ -66,6 +66,8 @@ class Layout:
     @property
     def names(self) -> tuple[str, ...] | None:
         """The name of each of those values, if the features have names."""
+        if self.text:
+            return (self.text, self.time) if self.time else (self.text,)
         if self.fields is None or self.time is None or self.time in self.fields:
             return self.fields
         return (*self.fields, self.time)
@@ -73,8 +75,8 @@ class Layout:
     def describe(self) -> str:
         """The expected record, in words for a rejection."""
         if self.text:
-            timed = self.needs_time and self.time
-            return f"a text ({self.text})" + (f" and its time ({self.time})" if timed else "")
+            time = f" and its time ({self.time})" if self.needs_time and self.time else ""
+            return f"a JSON object with a text ({self.text}){time}"
         numbers = "1 number" if self.dimensions == 1 else f"{self.dimensions} numbers"
         if self.fields and len(self.fields) <= 8:
             numbers += f" ({', '.join(self.fields)})"

@@ -3,11 +3,13 @@
 from codecs import BOM_UTF8
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import pyarrow as pa
 from msgspec import Raw
+
+from d3cas.text.documents import DocumentId
 
 from .columns import find_column
 from .paths import splits
@@ -20,6 +22,9 @@ ReadNamed = Callable[[int, list[int]], list[Named]]  # for a message, and places
 
 _split_object = msgspec.json.Decoder(Named).decode
 _split_list = msgspec.json.Decoder(list[Raw]).decode
+_decode_id: Callable[[Raw], DocumentId] = msgspec.json.Decoder(
+    str | Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)] | None
+).decode
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
 
@@ -65,6 +70,15 @@ def from_arrow(table: pa.Table, places: list[int], names: Sequence[str]) -> list
 def as_json(value: object) -> Raw:
     """Bytes, such as a Kafka key, become text."""
     return _bounded(_encode(value.decode(errors="backslashreplace") if isinstance(value, bytes) else value))
+
+
+def as_document_id(value: Raw | None) -> DocumentId:
+    """A string or a 64-bit integer as it is, and any other value as its JSON, which loses no digit."""
+    if value is None:
+        return None
+    with suppress(msgspec.DecodeError):
+        return _decode_id(value)
+    return bytes(value).decode()
 
 
 def _cells(column: pa.ChunkedArray, places: list[int]) -> list[object]:

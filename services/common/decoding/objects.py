@@ -1,7 +1,7 @@
 """Records with names, read field by field: nested ones, vectors, conditions and weights."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, compress
@@ -13,7 +13,7 @@ import numpy as np
 from d3cas.arrays import Floats, Ints
 from d3cas.errors import InputError
 
-from .batch import Batch
+from .batch import Batch, Objects
 from .layout import Layout
 from .named import members
 from .paths import MISSING, find_all, splits
@@ -29,11 +29,11 @@ class ObjectReader:
     def __init__(self, layout: Layout, ignore_time: bool) -> None:
         self._layout = layout
         self._time = None if ignore_time else layout.time
-        names = [*(layout.fields or ()), *filter(None, [self._time]), *layout.selecting]
+        names = [*(layout.fields or ()), *filter(None, [layout.text, self._time]), *layout.selecting]
         keys = {*names, *(key for name in names for key, _ in splits(name))}
         wanted = TypedDict("wanted", dict.fromkeys(keys, Any), total=False)  # type: ignore[misc]
         try:  # other fields are passed over, unparsed
-            self._parse = msgspec.json.Decoder(wanted).decode
+            self._parse: Callable[[Any], Any] = msgspec.json.Decoder(self._shape(wanted)).decode
         except ValueError:
             raise InputError("a field's name may hold no quote, backslash or control character") from None
 
@@ -49,12 +49,20 @@ class ObjectReader:
         passed_over = len(records) - int(wanted.sum())
         if passed_over:
             records, source = list(compress(records, wanted.tolist())), source[wanted]
-        points, times = self._points(records, faults), self._times(records, faults)
-        batch = Batch(points, times, source, rejected, weights=self._weights(records, faults))
+        (points, content), times = self._content(records, faults), self._times(records, faults)
+        batch = Batch(points, times, source, rejected, weights=self._weights(records, faults), texts=content)
         if faults:
             text_of = dict(zip(indices.tolist(), texts, strict=True))
             faults = {row: _with_near_miss(why, text_of[source[row]]) for row, why in faults.items()}
         return replace(batch.without(faults), passed_over=passed_over)
+
+    @staticmethod
+    def _shape(wanted: Any) -> Any:
+        return wanted
+
+    def _content(self, records: Sequence[Any], faults: Faults) -> tuple[Floats, Objects | None]:
+        """The batch's points and texts."""
+        return self._points(records, faults), None
 
     def _weights(self, records: Sequence[Any], faults: Faults) -> Floats | None:
         name = self._layout.weight
@@ -123,6 +131,10 @@ def to_numbers(values: Sequence[Any], name: str, faults: Faults) -> Floats:
         return np.array([_number_or_fault(value, name, row, faults) for row, value in enumerate(values)])
 
 
+def kind_of(value: object) -> str:
+    return _KINDS.get(type(value), type(value).__name__)
+
+
 def _alike(values: list[Any]) -> Floats:
     """A column of numbers, or of vectors of one length. Raises if it is neither."""
     if not values or not isinstance(values[0], list):
@@ -147,7 +159,7 @@ def _number(value: object, name: str) -> float:
     if isinstance(value, str):
         return to_number(value)
     if isinstance(value, bool) or not isinstance(value, int | float):
-        raise InputError(f"`{name}` needs a number, got `{_KINDS.get(type(value), type(value).__name__)}`")
+        raise InputError(f"`{name}` needs a number, got `{kind_of(value)}`")
     try:
         return float(value)
     except OverflowError:

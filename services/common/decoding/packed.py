@@ -7,17 +7,19 @@ from operator import itemgetter
 import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from d3cas.arrays import Floats, Points
 from d3cas.errors import InputError
 
 from ..conditions import Condition
 from .arrow_size import check_size
-from .batch import Batch
+from .batch import Batch, Objects
 from .columns import POINT, UNNAMED_ROW, column, read_points, read_unnamed, to_floats, to_times, to_values
 from .layout import Layout
 from .named import CARRIER, Named
 from .selection import select
+from .texts import read_texts
 
 _STREAM_START = b"\xff\xff\xff\xff"
 _STREAM_END = b"\xff\xff\xff\xff\0\0\0\0"
@@ -68,13 +70,15 @@ def read_arrow(value: bytes, layout: Layout, index: int, *, timed: bool = True) 
     """The rows of an Arrow IPC stream or file. A null becomes NaN."""
     try:
         table = checked_arrow(value)
-        if table.column_names == [UNNAMED_ROW]:
+        texts = read_texts(table, layout.text) if layout.text else None
+        if texts is None and table.column_names == [UNNAMED_ROW]:
             points, times = read_unnamed(table.column(0), layout, timed=timed)
             return Batch(np.ascontiguousarray(points), times, np.full(len(points), index), [])
-        points = read_points(table, layout, {layout.time, CARRIER, *layout.carried, *layout.selecting})
+        others = {layout.time, CARRIER, *layout.carried, *layout.selecting}
+        points = read_points(table, layout, others) if texts is None else np.empty((len(texts), 0))
         times = to_times(column(table, layout.time), layout.date_order) if timed and layout.time else None
         weights = None if layout.weight is None else to_floats(column(table, layout.weight)).astype(float)
-        batch = Batch(points, times, np.full(len(points), index), [], weights=weights)
+        batch = Batch(points, times, np.full(len(points), index), [], weights=weights, texts=texts)
         met = table.schema.metadata or {}
         unmet = [condition for condition in layout.where if _mark(condition) not in met]
         if not unmet:
@@ -96,30 +100,35 @@ def encode_packed(
     max_bytes: int,
     named: Sequence[Named] = (),
     weights: Floats | None = None,
+    texts: Objects | None = None,
 ) -> Iterator[bytes]:
-    """Yield the points as Arrow IPC streams of at most `max_bytes` each (but at least one point).
+    """Yield the points or texts as Arrow IPC streams of at most `max_bytes` each (but at least one row).
 
     The points must meet the layout's conditions: a worker does not test those again.
     """
     if not len(points):
         return
-    rows = _record_batch(points, times, weights, layout)
-    row_bytes = points.itemsize * layout.dimensions + 8 * (times is not None) + 8 * (weights is not None)
+    rows = _record_batch(points, times, weights, texts, layout)
+    row_bytes = points.itemsize * points.shape[1] + 8 * (times is not None) + 8 * (weights is not None)
     if any(named):
-        texts = list(map(msgspec.json.encode, named))
-        rows = rows.append_column(CARRIER, pa.array(texts, pa.string()))
-        row_bytes += 4 + max(map(len, texts))
+        rows = rows.append_column(CARRIER, pa.array(list(map(msgspec.json.encode, named)), pa.string()))
+    lengths = (4 + pc.binary_length(one).to_numpy() for one in rows.columns if one.type == pa.string())
+    ends = np.cumsum(sum(lengths, np.full(len(points), row_bytes)))
     # Each column's data is padded to a multiple of eight bytes.
-    overhead = len(_stream(rows.slice(0, 1))) + 8 * rows.num_columns
-    step = max(1, (max_bytes - overhead) // row_bytes)
-    for start in range(0, len(points), step):
-        yield _stream(rows.slice(start, step))
+    room = max_bytes - (len(_stream(rows.slice(0, 1))) - ends[0]) - 16 * rows.num_columns
+    start = 0
+    while start < len(points):
+        end = max(start + 1, int(np.searchsorted(ends, room + (ends[start - 1] if start else 0), "right")))
+        yield _stream(rows.slice(start, end - start))
+        start = end
 
 
 def _record_batch(
-    points: Points, times: Floats | None, weights: Floats | None, layout: Layout
+    points: Points, times: Floats | None, weights: Floats | None, texts: Objects | None, layout: Layout
 ) -> pa.RecordBatch:
-    if layout.fields and not layout.has_vector:
+    if layout.text:
+        columns = {layout.text: pa.array(texts, pa.string())}
+    elif layout.fields and not layout.has_vector:
         columns = dict(zip(layout.fields, map(_wrapped, points.T), strict=True))
     else:
         name = (

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
+from d3cas.errors import InputError
+
 from ..setting_types import Duration, HalfLife
 from .records import MemberSettings, RecordSettings
 
@@ -34,6 +36,8 @@ class ModelSettings(RecordSettings):
     def parameters(self) -> "Parameters":
         from d3cas.parameters import Parameters
 
+        if self.text and (self.radius is not None or (self.eps or 0) >= 1):
+            raise InputError("with --text there is no --radius, and --eps is one minus a similarity: below 1")
         chosen = self.model_dump(include={"eps", "min_weight", "scale", "radius", "max_micro_clusters"})
         half_life = None if self.half_life == "never" else self.half_life
         return Parameters(**chosen, half_life=half_life, metric=self.distance)
@@ -47,4 +51,7 @@ class EngineSettings(MemberSettings, ModelSettings):
     )
     retention: Duration = Field(
         30 * 86_400.0, description="How long the past can be asked about, in the data's time. Default: 30d."
+    )
+    searchable: int = Field(
+        100_000, ge=0, description="With --text: how many of the newest documents are searched. 0 keeps none."
     )

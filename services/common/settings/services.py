@@ -27,6 +27,8 @@ class WorkerSettings(MonitorSettings, RegistrySettings, GroupSettings, EngineSet
     )
 
     def layout(self) -> "Layout":
+        if self.raw and self.text:
+            raise InputError("--text cannot be combined with --raw")
         if self.raw and self.schema_registry:
             raise InputError(
                 "bare floats can look like a schema's id: give --raw or --schema-registry, not both"

@@ -1,0 +1,46 @@
+"""Topics through Kafka, four workers and the master, beside those of the estimator."""
+
+import json
+
+from confluent_kafka.admin import AdminClient
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+
+from d3cas import TextClusterer
+from d3cas_services.common import kafka
+from tests.support import wait_until
+
+from .deployed import PATIENCE_SECONDS, addresses, deployed
+
+WORKERS = 4
+
+
+def run(data):
+    lines = (data / "text/News-T.jsonl").read_bytes().splitlines()
+    records = list(map(json.loads, lines))
+    texts, truth = ([record[field] for record in records] for field in ("textCleaned", "clusterNo"))
+    with addresses() as stack, deployed(stack, text="textCleaned") as live:
+        for service in ["master", *["worker"] * WORKERS]:
+            live.start(service)
+        with live.hidden(lines):
+            wait_until(lambda: _workers_with_partitions(live) == WORKERS, PATIENCE_SECONDS, interval=0.5)
+        snapshot = live.wait_for_picture(len(lines))
+    found = {
+        "`TextClusterer().fit_predict`": TextClusterer().fit_predict(texts),
+        f"{WORKERS} workers, labelled by the last snapshot": snapshot.assign_texts(texts)[0],
+    }
+    return [
+        {
+            "path": path,
+            "topics": len(set(labels.tolist()) - {-1}),
+            "NMI": round(normalized_mutual_info_score(truth, labels), 3),
+            "ARI": round(adjusted_rand_score(truth, labels), 3),
+        }
+        for path, labels in found.items()
+    ]
+
+
+def _workers_with_partitions(live):
+    live.check_alive()
+    admin, name = AdminClient(kafka.client_config(live.settings)), live.settings.worker_group
+    group = admin.describe_consumer_groups([name])[name].result()
+    return sum(bool(member.assignment.topic_partitions) for member in group.members)
