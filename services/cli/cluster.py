@@ -9,6 +9,9 @@ from .options import with_settings
 def cluster(settings: ClusterSettings, file: FileArgument) -> None:
     """Print a file's rows as CSV, or write them to --output, with the cluster and the score of each."""
     with loading():
-        from .files.clustering import cluster_file
+        if settings.text:
+            from .files.topics import cluster_texts as cluster_file
+        else:
+            from .files.clustering import cluster_file
 
     cluster_file(file, settings)

@@ -11,6 +11,7 @@ from d3cas.errors import D3CASError, InputError
 
 from .check import check
 from .cluster import cluster
+from .duplicates import duplicates
 from .generate import generate
 from .operate import export, import_, reset, restore, status
 from .options import Command
@@ -35,7 +36,8 @@ _EXAMPLES: dict[Command, list[str]] = {
         "curl localhost:8000/v1/clusters",
         "d3cas up --fields x,y --kafka localhost:9092 --topics sensors",
     ],
-    cluster: ["d3cas cluster points.csv --fields x,y > labelled.csv"],
+    cluster: ["d3cas cluster points.csv --fields x,y > labelled.csv", "d3cas cluster news.csv --text title"],
+    duplicates: ["d3cas duplicates inbox.mbox > groups.csv", "d3cas duplicates tickets.csv --text body"],
     produce: ["d3cas produce points.csv --api http://localhost:8000 --rate 200"],
     generate: [],  # its docstring has them
     worker: ["d3cas worker --kafka localhost:9092 --topics sensors --fields x,y"],

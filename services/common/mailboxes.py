@@ -58,10 +58,14 @@ def is_collection(path: Path) -> bool:
         return False
 
 
-def read_items(path: Path, encoding: str | None = None) -> Iterator[Item]:
-    """Each mail, and each other file as one text in `encoding`. Damage loses only what it has touched."""
+def read_items(path: Path, encoding: str | None = None, called: str | None = None) -> Iterator[Item]:
+    """Each mail, and each other file as one text in `encoding`. Damage loses only what it has touched.
+
+    `called` is the name to show for `path`, if that is a copy.
+    """
+    called = called or path.name
     try:
-        for name, open_member in _members(path):
+        for name, open_member in _members(path, called):
             name = name.encode(errors="replace").decode()
             try:
                 with open_member() as file:
@@ -69,15 +73,15 @@ def read_items(path: Path, encoding: str | None = None) -> Iterator[Item]:
             except (*_DAMAGE, RuntimeError) as error:  # the last is an encrypted member
                 yield Item(name, "", f"cannot read it: {getattr(error, 'strerror', None) or error}")
     except _DAMAGE as error:
-        yield Item(path.name, "", f"the rest cannot be read: {error}")
+        yield Item(called, "", f"the rest cannot be read: {error}")
 
 
-def _members(path: Path) -> Iterator[_Member]:
+def _members(path: Path, called: str) -> Iterator[_Member]:
     if path.is_dir():
         return _files(path)
     if _is_tar(path):
         return _tar_members(path)
-    return _zip_members(path) if zipfile.is_zipfile(path) else iter([(path.name, partial(_open, path))])
+    return _zip_members(path) if zipfile.is_zipfile(path) else iter([(called, partial(_open, path))])
 
 
 def _open(path: Path) -> IO[bytes]:

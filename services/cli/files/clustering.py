@@ -8,10 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
 from d3cas.engine import Engine
-from d3cas.errors import InputError
 from d3cas.parameters import Parameters
 from d3cas.snapshot import Snapshot
 
@@ -64,9 +62,7 @@ def _learn(parameters: Parameters, reader: PointReader, faults: Faults) -> tuple
         weights = None if points.weights is None else points.of_usable(points.weights)
         engine.add(points.of_usable(points.values), points.of_usable(times) if fades else None, weights)
     if not used:
-        faults.report("could not be used", reader.table)
-        unmet = "no row meets --where (values are compared with their letter case)"
-        raise InputError("the file has no usable row" if faults.count else unmet)
+        raise faults.no_rows(reader.table)
     return engine.snapshot(), rows
 
 
@@ -75,12 +71,10 @@ def _labelled(
 ) -> Iterator[Labelled]:
     """Label the rows, counting those of each cluster in `sizes`."""
     for points in filter(lambda one: len(one.rows), batches):
-        usable, values = points.usable, points.of_usable(points.values)
-        labels, scores = np.zeros(len(usable), np.int64), np.zeros(len(usable), np.float32)
-        found, own_scores = snapshot.assign(values)
-        labels[usable], scores[usable] = found, np.maximum(own_scores, np.finfo(np.float32).min)
+        values = points.of_usable(points.values)
+        found, scores = snapshot.assign(values)
         counts = np.bincount(found + 1)
         sizes.update({int(at) - 1: int(counts[at]) for at in np.flatnonzero(counts)})
         if plot:
             plot.add(values, found)
-        yield Labelled(points, pa.array(labels, mask=~usable), pa.array(scores, mask=~usable))
+        yield Labelled.of_usable(points, found, scores)

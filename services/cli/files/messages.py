@@ -1,6 +1,7 @@
 """Rows to JSON messages, oldest first."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,10 +36,11 @@ class MessageMaker:
         self._values = JsonValues(reader)
         # A field is sent under the name that the user gave, which is the one that the services look for.
         self._keys = dict(enumerate(reader.table.names))
+        self._text = reader.table.find(settings.text) if settings.text else None
         self._id = reader.table.find(settings.id) if settings.id else None
         named = [
             *settings.carried,
-            *filter(None, [settings.weight]),
+            *filter(None, [settings.weight, settings.text]),
             *(one.field for one in settings.where or ()),
         ]
         self._keys.update({reader.table.find(name): name for name in named})
@@ -49,12 +51,18 @@ class MessageMaker:
     def messages(self, batches: Iterable[Points], faults: Faults) -> Iterator[Messages]:
         """The usable rows in the file's order; the others are noted in `faults`."""
         for points in batches:
+            if self._text is not None:
+                points = self._with_empty_texts_marked(points, self._text)
             faults.add(points.faults_in_table)
             columns = {"row": points.indices, "json": self._json(points)}
             columns["key"] = self._key(points)
             if points.times is not None:
                 columns["time"] = points.times
             yield pa.record_batch(columns).filter(points.usable)
+
+    def _with_empty_texts_marked(self, points: Points, column: int) -> Points:
+        empty = pc.indices_nonzero(pc.equal(points.rows.columns[column], "")).to_pylist()
+        return replace(points, faults=dict.fromkeys(empty, f"{self._keys[column]} is empty") | points.faults)
 
     def _key(self, points: Points) -> pa.StringArray:
         """An array of numbers has no other place for its id. An object needs none, and spreads evenly."""

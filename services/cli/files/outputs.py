@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from d3cas.arrays import Floats, Ints
 from d3cas.errors import InputError
 
 from ...common.tables import PointReader, Points
@@ -21,25 +22,38 @@ from .csv_output import csv_lines
 from .json_text import JsonValues, enclose, objects
 from .report import say
 
-_ADDED_NAMES = ("cluster", "score")
+_ADDED_TYPES = {"cluster": pa.int64(), "score": pa.float32(), "group": pa.int64()}
 
 
 @dataclass(frozen=True)
 class Labelled:
     points: Points
-    labels: pa.Int64Array  # null where the row could not be used
-    scores: pa.FloatArray
+    results: list[pa.Array]  # null where the row could not be used
+
+    @classmethod
+    def of_usable(cls, points: Points, labels: Ints, scores: Floats | None = None) -> "Labelled":
+        """From the results of the usable rows."""
+        results: list[np.ndarray] = [labels.astype(np.int64, copy=False)]
+        if scores is not None:
+            results.append(np.maximum(scores, np.finfo(np.float32).min).astype(np.float32))
+        if not points.faults:
+            return cls(points, list(map(pa.array, results)))
+        places = pa.array(np.cumsum(points.usable) - 1, mask=~points.usable)
+        return cls(points, [pa.array(values).take(places) for values in results])
 
     def added(self, missing: str) -> list[pa.StringArray]:
-        return [values.cast(pa.string()).fill_null(missing) for values in (self.labels, self.scores)]
+        return [values.cast(pa.string()).fill_null(missing) for values in self.results]
 
 
 class Output:
     """Made before the clustering starts, so that a doubt about a column stops the command early."""
 
-    def __init__(self, reader: PointReader, suffix: str) -> None:
+    def __init__(
+        self, reader: PointReader, suffix: str, added: tuple[str, ...] = ("cluster", "score")
+    ) -> None:
         self._reader, self._width = reader, len(reader.table.own_names)
-        self._names = _output_names(reader.table.own_names, unique=suffix != ".csv")
+        self._added = added
+        self._names = _output_names(reader.table.own_names, added, unique=suffix != ".csv")
         if suffix != ".csv":
             self._values = JsonValues(reader)
         writers = {".csv": self._csv, ".geojson": self._geojson, ".parquet": self._parquet}
@@ -49,7 +63,7 @@ class Output:
         file.write(csv_lines([pa.array([name]) for name in self._names]))
         features = {column for column in self._reader.features if column < self._width}
         for batch in batches:
-            numeric = {self._width, self._width + 1, *(() if batch.points.faults else features)}
+            numeric = {*range(self._width, len(self._names)), *(() if batch.points.faults else features)}
             file.write(csv_lines(batch.points.rows.columns[: self._width] + batch.added(""), numeric))
 
     def _objects(self, batch: Labelled) -> pa.StringArray:
@@ -81,13 +95,13 @@ class Output:
 
         first = next(self._reader.table.read()).typed
         types = self._types_of_text() if first is None else first.schema.types
-        schema = pa.schema(zip(self._names, [*types, pa.int64(), pa.float32()], strict=True))
+        schema = pa.schema(zip(self._names, [*types, *map(_ADDED_TYPES.get, self._added)], strict=True))
         with ParquetWriter(file, schema, compression="zstd") as writer:
             for batch in batches:
                 rows = batch.points.rows
                 converted = (self._typed(at, rows.columns[at], kind) for at, kind in enumerate(types))
                 columns = converted if rows.typed is None else rows.typed.columns
-                writer.write_batch(pa.record_batch([*columns, batch.labels, batch.scores], schema=schema))
+                writer.write_batch(pa.record_batch([*columns, *batch.results], schema=schema))
 
     def _types_of_text(self) -> list[pa.DataType]:
         """Numbers only where the whole column allows it, so that no text is lost; features always."""
@@ -134,16 +148,16 @@ def open_output(path: Path | None) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def _output_names(names: list[str], unique: bool) -> list[str]:
+def _output_names(names: list[str], added: tuple[str, ...], unique: bool) -> list[str]:
     renamed: list[str] = []
-    taken, seen = {*names, *_ADDED_NAMES}, set(_ADDED_NAMES)
+    taken, seen = {*names, *added}, set(added)
     for name in names:
         new = name
-        if name in (seen if unique else _ADDED_NAMES):
+        if name in (seen if unique else added):
             while new in taken:
                 new = f"input_{new}"
             say(f"The file's own {name} column is written as {new}.")
         renamed.append(new)
         taken.add(new)
         seen.add(new)
-    return [*renamed, *_ADDED_NAMES]
+    return [*renamed, *added]

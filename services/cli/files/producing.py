@@ -2,17 +2,18 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from shlex import quote
 
 from d3cas.errors import InputError
 
+from ...common.tables import PointReader
 from ...common.tables.features import likely_time
 from .destinations import ApiDestination, KafkaDestination
 from .messages import MessageMaker, Messages, oldest_first
 from .passes import with_progress
-from .reading import open_points
+from .reading import open_points, open_texts
 from .report import Faults, counted, say
 from .settings import ProduceSettings
 
@@ -21,8 +22,7 @@ _SHORTEST_PAUSE = 0.02
 
 def produce_file(path: Path, settings: ProduceSettings) -> None:
     rejected = Faults()
-    needs_features = settings.dimensions is not None
-    with open_points(path, settings, needs_features=needs_features, carried=settings.carried) as reader:
+    with _open(path, settings) as reader:
         batches = with_progress(reader, "Reading", reader.table.expected_rows)
         messages = MessageMaker(reader, settings).messages(batches, rejected)
         if reader.time is not None:
@@ -42,6 +42,17 @@ def produce_file(path: Path, settings: ProduceSettings) -> None:
             say(f"{accepted} accepted by {destination}, {rejected.count:,} rejected.")
     if not destination.accepted:
         raise InputError("no row was accepted")
+
+
+@contextmanager
+def _open(path: Path, settings: ProduceSettings) -> Iterator[PointReader]:
+    if settings.text:
+        with open_texts(path, settings, settings.carried) as texts:
+            yield texts.reader
+    else:
+        needs_features = settings.dimensions is not None
+        with open_points(path, settings, needs_features=needs_features, carried=settings.carried) as reader:
+            yield reader
 
 
 def paced(batches: Iterable[Messages], rate: float) -> Iterator[Messages]:

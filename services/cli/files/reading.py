@@ -1,14 +1,15 @@
-"""From a command's settings to a reader of points."""
+"""From a command's settings to a reader of points or of texts."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 from d3cas.errors import InputError
 
-from ...common.tables import PointReader, Spelling, Table, choose_features, open_table
+from ...common.tables import PointReader, Points, Spelling, Table, choose_features, open_table
 from ...common.tables.nested import inner_names, with_paths
+from ...common.tables.text_column import as_text, choose_text
 from .report import listing, say
 from .settings import FileSettings
 
@@ -18,7 +19,7 @@ def open_points(
     path: Path, settings: FileSettings, *, needs_features: bool, carried: Collection[str] = ()
 ) -> Iterator[PointReader]:
     """Open a file. If features are needed and none is named, choose them and say which."""
-    spelling = Spelling(**{field.name: getattr(settings, field.name) for field in fields(Spelling)})
+    spelling = _spelling(settings)
     named, where = settings.features or (), settings.where or ()
     others = [name for name in (settings.time, settings.weight, *carried) if name]
     with open_table(path, spelling, named) as table:
@@ -33,6 +34,39 @@ def open_points(
         if features:
             _check(reader.dimensions, settings)
         yield reader
+
+
+@dataclass(frozen=True)
+class Texts:
+    """The rows of a table as points with no features, and the column that holds their texts."""
+
+    reader: PointReader
+    column: int
+
+    def usable(self, points: Points) -> list[str]:
+        cells = points.rows.columns[self.column]
+        return list((cells.filter(points.usable) if points.faults else cells).to_pylist())
+
+
+@contextmanager
+def open_texts(path: Path, settings: FileSettings, carried: Collection[str] = ()) -> Iterator[Texts]:
+    """Open a table, a file of lines or a collection of mail. If no column is named, choose it and say so."""
+    spelling, where = _spelling(settings), settings.where or ()
+    named = [settings.text] if settings.text else []
+    with open_table(path, spelling, named, texts=True) as table:
+        for note in table.notes:
+            say(note)
+        paths = [*named, settings.time, *carried, *(condition.field for condition in where)]
+        table = with_paths(table, filter(None, paths))
+        column = table.find(settings.text) if settings.text else choose_text(table)
+        if not settings.text and table.names[column] != "text":
+            say(f"The texts are in {table.names[column]}. Name another field with --text.")
+        time = table.find(settings.time) if settings.time else None
+        yield Texts(PointReader(as_text(table, column), [], time, "euclidean", spelling, None, where), column)
+
+
+def _spelling(settings: FileSettings) -> Spelling:
+    return Spelling(**{field.name: getattr(settings, field.name) for field in fields(Spelling)})
 
 
 def _choose(table: Table, taken: list[int]) -> list[int]:

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from d3cas.errors import InputError
+
 from ...common.tables import Table
 
 _EXAMPLES = 5
@@ -41,6 +43,12 @@ class Faults:
         self.count += len(reasons)
         first = [(row, reasons[row]) for row in heapq.nsmallest(_EXAMPLES, reasons)]
         self.examples = sorted(self.examples + first)[:_EXAMPLES]
+
+    def no_rows(self, table: Table) -> InputError:
+        """Report the faults, and give the error for a file of which nothing was used."""
+        self.report("could not be used", table)
+        unmet = "no row meets --where (values are compared with their letter case)"
+        return InputError("the file has no usable row" if self.count else unmet)
 
     def report(self, outcome: str, table: Table) -> None:
         if self.count:

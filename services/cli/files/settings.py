@@ -9,10 +9,8 @@ from pydantic import Field, HttpUrl, field_validator, model_validator
 from ...common.setting_types import HalfLife, Token
 from ...common.settings import KafkaSettings, MemberSettings, ModelSettings, RecordSettings
 
-_ENDINGS = {
-    "--output": (".csv", ".parquet", ".jsonl", ".ndjson", ".geojson"),
-    "--plot": (".png", ".svg", ".pdf"),
-}
+_TABLES = (".csv", ".parquet", ".jsonl", ".ndjson")
+_PICTURES = (".png", ".svg", ".pdf")
 
 FileArgument = Annotated[
     Path,
@@ -20,6 +18,11 @@ FileArgument = Annotated[
         metavar="FILE", help="CSV, JSON, Parquet, Arrow, Excel, NumPy or ARFF; - for standard input."
     ),
 ]
+
+
+def _check_ending(flag: str, path: Path | None, endings: tuple[str, ...]) -> None:
+    if path and path.suffix.lower() not in endings:
+        raise ValueError(f"the name after {flag} must end in one of {', '.join(endings)}")
 
 
 class FileSettings(RecordSettings):
@@ -33,7 +36,9 @@ class FileSettings(RecordSettings):
         None, description="The decimal mark, if no number settles it."
     )
     encoding: str | None = Field(None, description="The file's encoding, such as cp1252. Default: UTF-8.")
-    separator: str | None = Field(None, description="The character between cells, or tab. Default: found.")
+    separator: str | None = Field(
+        None, description="The character between cells, tab, or none for lines of text. Default: found."
+    )
     header: Literal["yes", "no"] | None = Field(None, description="Whether the first row names the columns.")
     sheet: str | None = Field(None, description="The sheet of a workbook. Default: the largest.")
 
@@ -51,7 +56,7 @@ class FileSettings(RecordSettings):
     def _check_separator(cls, separator: str | None) -> str | None:
         if separator in ("tab", "\\t"):
             return "\t"
-        if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        if separator and separator != "none" and (len(separator) != 1 or separator in '"\r\n'):
             raise ValueError("give one character, such as ';', or tab")
         return separator
 
@@ -69,11 +74,26 @@ class ClusterSettings(FileSettings, ModelSettings):
 
     @model_validator(mode="after")
     def _check_endings(self) -> Self:
-        for flag, path in (("--output", self.output), ("--plot", self.plot)):
-            if path and path.suffix.lower() not in _ENDINGS[flag]:
-                raise ValueError(f"the name after {flag} must end in one of {', '.join(_ENDINGS[flag])}")
+        _check_ending("--output", self.output, (*_TABLES, ".geojson"))
+        _check_ending("--plot", self.plot, _PICTURES)
+        if self.text and self.plot:
+            raise ValueError("--plot draws points, so it cannot be combined with --text")
         if self.output and self.output.suffix.lower() == ".geojson" and self.distance != "geo":
             raise ValueError("GeoJSON needs places: name their fields with --lat and --lon")
+        return self
+
+
+class DuplicatesSettings(FileSettings):
+    """`d3cas duplicates`"""
+
+    text: str | None = Field(None, description="The field that holds the texts. Default: the wordiest.")
+    output: Path | None = Field(
+        None, description="Write to this .csv, .parquet or .jsonl file, not to standard output."
+    )
+
+    @model_validator(mode="after")
+    def _check_endings(self) -> Self:
+        _check_ending("--output", self.output, _TABLES)
         return self
 
 

@@ -8,7 +8,7 @@ import csv
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import pyarrow.compute as pc
 
@@ -16,7 +16,7 @@ from d3cas.errors import InputError
 
 from .database import Source, literal
 from .header import Header, find_header
-from .table import Rows, Spelling, Table
+from .table import NO_SEPARATOR, Rows, Spelling, Table
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _SEPARATORS = [",", ";", "\t", "|", " "]
 UNCLOSED_QUOTE = "a quote is opened and never closed, which makes the rest of the file one cell"
 SAMPLE_LINES = 200
-_LONGEST_CELL = 2_000_000
+LONGEST_CELL = 2_000_000
 _SAMPLE_CHARACTERS = 10_000
 _SPARE_COLUMNS = 3  # read past the last column, or a row that is too long would be cut silently
 
@@ -32,13 +32,22 @@ _SPARE_COLUMNS = 3  # read past the last column, or a row that is too long would
 def read_delimited(
     source: Source, spelling: Spelling, wanted: Collection[str], counts_lines: bool = True
 ) -> Table:
-    csv.field_size_limit(_LONGEST_CELL)
+    if spelling.separator == NO_SEPARATOR:
+        raise InputError("--separator none reads each line as a text, so it needs --text")
+    csv.field_size_limit(LONGEST_CELL)
     separator, header = find_dialect(source.lines(SAMPLE_LINES), spelling, wanted)
-    options = f"delim = {literal(separator)}, quote = '\"', escape = '\"', skip = {header.rows_to_skip}"
+    return delimited_table(source, separator, header, counts_lines)
+
+
+def delimited_table(
+    source: Source, separator: str, header: Header, counts_lines: bool = True, quoted: bool = True
+) -> Table:
+    quote = literal('"' if quoted else "")
+    options = f"delim = {literal(separator)}, quote = {quote}, escape = {quote}, skip = {header.rows_to_skip}"
 
     def places() -> Iterator[str]:
         with source.open() as text:
-            records, line = split_records(text, separator), 1
+            records, line = split_records(text, separator, quoted), 1
             for row, record in enumerate(records):
                 if row >= header.rows_to_skip and is_filled(record):
                     yield f"line {line}" if counts_lines else f"row {row + 1}"
@@ -54,8 +63,9 @@ def read_delimited(
     )
 
 
-def split_records(lines: Iterable[str], separator: str) -> "Reader":
-    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+def split_records(lines: Iterable[str], separator: str, quoted: bool = True) -> "Reader":
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", quoting=quoting)
 
 
 def is_filled(record: list[str]) -> bool:

@@ -18,11 +18,14 @@ import pyarrow as pa
 
 from d3cas.errors import InputError
 
+from ..mailboxes import is_collection
 from .arff import read_arff
 from .columnar import read_arrow_file, read_arrow_stream, read_numpy, read_parquet
 from .database import NOT_TEXT, Source
 from .delimited import read_delimited
+from .items import read_collection
 from .json_rows import read_json
+from .prose import read_prose
 from .table import Spelling, Table
 from .workbook import read_workbook
 
@@ -38,14 +41,21 @@ _COLUMNAR = {
 
 
 @contextmanager
-def open_table(path: Path, spelling: Spelling, wanted: Collection[str] = ()) -> Iterator[Table]:
+def open_table(
+    path: Path, spelling: Spelling, wanted: Collection[str] = (), *, texts: bool = False
+) -> Iterator[Table]:
     """Open a file, or standard input for `-`. Its content gives its format, so its name does not matter.
 
-    `wanted` are names that its header is expected to have.
+    `wanted` are names that its header is expected to have. `texts` may also be lines, files or mails.
     """
     with TemporaryDirectory(prefix="d3cas-") as scratch:
         try:
-            table = _read(_source(path, Path(scratch)), spelling, wanted)
+            source = None if texts and path.is_dir() else _source(path, Path(scratch))
+            local = source.path if source else path
+            if source is None or (texts and is_collection(local)):
+                table = read_collection(local, path.name or str(path), Path(scratch), spelling.encoding)
+            else:
+                table = _read(source, spelling, wanted, texts)
         except UnicodeError:
             wrong_encoding = f"the file is not {spelling.encoding} text" if spelling.encoding else NOT_TEXT
             raise InputError(wrong_encoding) from None
@@ -62,11 +72,11 @@ def open_table(path: Path, spelling: Spelling, wanted: Collection[str] = ()) -> 
         yield table
 
 
-def _read(source: Source, spelling: Spelling, wanted: Collection[str]) -> Table:
+def _read(source: Source, spelling: Spelling, wanted: Collection[str], texts: bool) -> Table:
     with gzip.open(source.path) if source.gzipped else source.path.open("rb") as file:
         start = file.read(8)
         if not start.startswith((_ZIP, _OLD_EXCEL, *_COLUMNAR)):
-            return _read_text(_in_utf8(source, spelling.encoding), spelling, wanted)
+            return _read_text(_in_utf8(source, spelling.encoding), spelling, wanted, texts)
         if source.gzipped:  # these formats are read out of order
             source = Source(source.scratch / "unpacked", False, source.scratch)
             with source.path.open("wb") as copy:
@@ -75,7 +85,7 @@ def _read(source: Source, spelling: Spelling, wanted: Collection[str]) -> Table:
     if start.startswith(_ZIP) and (array := _array_in_zip(source)):
         return read_numpy(array)
     read = next((read for magic, read in _COLUMNAR.items() if start.startswith(magic)), None)
-    return read(source.path) if read else read_workbook(source, spelling, wanted)
+    return read(source.path) if read else read_workbook(source, spelling, wanted, texts)
 
 
 def _array_in_zip(source: Source) -> Path | None:
@@ -86,10 +96,12 @@ def _array_in_zip(source: Source) -> Path | None:
         return Path(archive.extract(names[0], source.scratch / "arrays")) if names else None
 
 
-def _read_text(source: Source, spelling: Spelling, wanted: Collection[str]) -> Table:
+def _read_text(source: Source, spelling: Spelling, wanted: Collection[str], texts: bool) -> Table:
     top = list(islice(filter(None, map(str.strip, source.lines(1000))), 3))
     if not top:
         raise InputError("the file has no rows")
+    if texts and spelling.separator:
+        return read_prose(source, spelling, wanted)
     first = top[0]
     if _JSON_LIST.match(first) or first.startswith("{") or any(line.startswith('{"') for line in top):
         with source.path.open("rb") as file:
@@ -101,7 +113,7 @@ def _read_text(source: Source, spelling: Spelling, wanted: Collection[str]) -> T
         raise InputError(f"the file is not valid JSON: take out the line above it, {first[:40]!r}")
     if first.lower().startswith("@relation") or (first.startswith("%") and _declares_relation(source)):
         return read_arff(source)
-    return read_delimited(source, spelling, wanted)
+    return (read_prose if texts else read_delimited)(source, spelling, wanted)
 
 
 def _declares_relation(source: Source) -> bool:

@@ -18,6 +18,7 @@ from ..times import DateOrder
 Cells: TypeAlias = pa.StringArray  # never null: a missing cell is ""
 DecimalMark = Literal["point", "comma"]
 
+NO_SEPARATOR = "none"  # each line is one text
 _CELLS_PER_BATCH = 250_000
 
 
@@ -65,7 +66,7 @@ class Table:
     json_columns: frozenset[int] = frozenset()  # columns whose cells are JSON text
     true_numbers: frozenset[int] = frozenset()  # columns of numbers that no locale has spelt
     is_typed: bool = False  # whether the format tells the number 1 from the text "1"
-    added: int = 0  # how many of the last columns are not the file's own, but paths into those
+    added: int = 0  # how many of the last columns are read but not printed, such as paths into the others
     notes: list[str] = field(default_factory=list)
     places: Callable[[], Iterator[str]] = numbered  # where each row stands, such as "line 7"
     expected_rows: int | None = None  # perhaps an estimate

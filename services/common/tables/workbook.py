@@ -10,10 +10,11 @@ from d3cas.errors import InputError
 
 from .database import Source
 from .delimited import read_delimited
+from .prose import read_prose
 from .table import Spelling, Table
 
 
-def read_workbook(source: Source, spelling: Spelling, wanted: Collection[str]) -> Table:
+def read_workbook(source: Source, spelling: Spelling, wanted: Collection[str], texts: bool) -> Table:
     copy = Source(source.scratch / "sheet", False, source.scratch)
     true_numbers: set[int] = set()
     try:
@@ -26,7 +27,8 @@ def read_workbook(source: Source, spelling: Spelling, wanted: Collection[str]) -
         for row in sheet.iter_rows():
             true_numbers.update(at for at, cell in enumerate(row) if type(cell) is float and cell % 1)
             writer.writerow(map(_text, row))
-    table = read_delimited(copy, replace(spelling, separator=","), wanted, counts_lines=False)
+    read = read_prose if texts else read_delimited
+    table = read(copy, replace(spelling, separator=","), wanted, counts_lines=False)
     notes = [f"Read the sheet {sheet.name}. Name another with --sheet."] * (others and not spelling.sheet)
     return replace(table, true_numbers=frozenset(true_numbers), notes=notes + table.notes)
 
