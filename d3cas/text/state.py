@@ -89,7 +89,7 @@ class TreeState:
     leaves: Leaves
     recent: Recent
     frequencies: Frequencies
-    spread: TermTable
+    focus: TermTable
     words: dict[int, str]  # for the leaves' strongest terms
     unrefined: int
     evicted_weight: float = 0.0

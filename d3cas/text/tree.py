@@ -12,7 +12,7 @@ from .level import Level
 from .state import Leaves, Recent, TreeState
 from .tokens import tokenise
 from .vectors import Vectors
-from .weighting import Frequencies, TermTable, spread_over, weighted
+from .weighting import Frequencies, TermTable, focus_in, weighted
 
 LEAST_SIMILARITY = 0.12
 BLOCK = 1_000  # documents that are inserted between two refinements, at most
@@ -20,6 +20,7 @@ RECENT = 4_000
 TERMS_A_LEAF = 128
 SHOWN_TERMS, EXAMPLES = 10, 3
 _TOPIC_SIMILARITY = 5 / 6  # as a share of the leaves'
+_YOUNG, _YOUNG_STRICTNESS = 300, 1.8
 _LINKED_TERMS = 32
 _LEAF_SPARE = 0.9  # of the budget: what a full tree is cut back to
 
@@ -33,32 +34,34 @@ class Tree:
         self.least_similarity, self._budget = least_similarity, budget
         if state is None:
             recent = _unplaced(Documents.join([]), Vectors.empty(), np.zeros(0))
-            frequencies, spread = Frequencies(TermTable.constant(0)), TermTable.constant(1)
-            state = TreeState(Leaves.new(0), recent, frequencies, spread, {}, 0)
+            frequencies, focus = Frequencies(TermTable.constant(0)), TermTable.constant(1)
+            state = TreeState(Leaves.new(0), recent, frequencies, focus, {}, 0)
         self.leaves, self.recent = _copy(state.leaves), _copy(state.recent)
         self.words, self.evicted_weight, self._unnoted = dict(state.words), state.evicted_weight, 0
-        self._frequencies, self._spread = state.frequencies, state.spread
+        self._frequencies, self._focus = state.frequencies, state.focus
         self._unrefined = state.unrefined
 
     def state(self) -> TreeState:
         self.take_notes()
-        tables = (_copy(self.leaves), _copy(self.recent), self._frequencies, self._spread)
+        tables = (_copy(self.leaves), _copy(self.recent), self._frequencies, self._focus)
         return TreeState(*tables, dict(self.words), self._unrefined, self.evicted_weight)
 
     @property
     def weights(self) -> TermTable:
-        return self._frequencies.weights(self._spread)
+        return self._frequencies.weights(self._focus)
 
     def insert(self, documents: Documents, weight: Floats) -> None:
         """The paper's first phase, for up to a block of documents, and its second when that is due."""
+        # Until it is known which words all topics share, those alone could join everything for good.
+        least = self.least_similarity * (_YOUNG_STRICTNESS if self._frequencies.documents < _YOUNG else 1)
         self._frequencies = self._frequencies.plus(documents.counts)
         self.recent = self.recent[np.arange(len(self.recent))[-(RECENT - len(documents)) :]]
         new = _unplaced(documents, weighted(documents.counts, self.weights), weight)
-        self._settle(Level(self.leaves.centroids, new.vectors), new)
+        self._settle(Level(self.leaves.centroids, new.vectors), new, least)
         self.recent += new
         self._unrefined += len(new)
         if self.refines and self._unrefined >= min(BLOCK, self._frequencies.documents / 4):
-            self._refine()
+            self._refine(least)
         self._evict()
         self._unnoted += len(new)
         if self._unnoted > RECENT - BLOCK:
@@ -71,7 +74,7 @@ class Tree:
             self._note_words()
             self._unnoted = 0
 
-    def link(self) -> Vectors:
+    def link(self, least: float | None = None) -> Vectors:
         """Bring each leaf's topic up to date, and give the topics' centroids."""
         leaves = self.leaves
         order = np.argsort(-leaves.weight, kind="stable")
@@ -83,7 +86,7 @@ class Tree:
         level = Level(Vectors.empty(len(leaves)), items, turns=4)
         level.put(items, weight, topic)
         for _ in range(3):
-            level.settle(items, weight, topic, _TOPIC_SIMILARITY * self.least_similarity)
+            level.settle(items, weight, topic, _TOPIC_SIMILARITY * (least or self.least_similarity))
         used, leaves.topic[order] = np.unique(topic, return_inverse=True)
         return level.centroids()[used].strongest(TERMS_A_LEAF)
 
@@ -95,21 +98,21 @@ class Tree:
         if leaves.weight.min(initial=np.inf) <= negligible:
             self._keep(np.flatnonzero(leaves.weight > negligible))
 
-    def _refine(self) -> None:
+    def _refine(self, least: float) -> None:
         """Weigh the recent documents' terms by what is known now, and move those that fit elsewhere."""
-        self._spread, self._unrefined, recent = spread_over(self.link()), 0, self.recent
+        topics, recent = self.link(least), self.recent
+        weight = np.bincount(self.leaves.topic, self.leaves.weight).astype(np.float64)
+        self._focus, self._unrefined = focus_in(topics[weight > 2], weight[weight > 2]), 0
         vectors = weighted(recent.documents.counts, self.weights)
         level = Level(self.leaves.centroids, vectors, turns=2)
         level.put(recent.vectors, -recent.weight, recent.leaf)
         level.put(vectors, recent.weight, recent.leaf)
         recent.vectors = vectors
-        self._settle(level, recent)
+        self._settle(level, recent, self.least_similarity)
 
-    def _settle(self, level: Level, documents: Recent) -> None:
+    def _settle(self, level: Level, documents: Recent, least: float) -> None:
         before = documents.leaf.copy()
-        documents.similarity = level.settle(
-            documents.vectors, documents.weight, documents.leaf, self.least_similarity
-        )
+        documents.similarity = level.settle(documents.vectors, documents.weight, documents.leaf, least)
         leaves = self.leaves = self.leaves + Leaves.new(len(level) - len(self.leaves))
         leaves.centroids = level.centroids().strongest(TERMS_A_LEAF)
         moved = documents.leaf != before
@@ -138,6 +141,8 @@ class Tree:
         now_in = np.full(len(self.leaves) + 1, -1)  # the last serves those with no leaf
         now_in[rows] = np.arange(len(rows))
         self.leaves, self.recent.leaf = self.leaves[rows], now_in[self.recent.leaf]
+        if self.recent.leaf.min(initial=0) < 0:
+            self.recent = self.recent[np.flatnonzero(self.recent.leaf >= 0)]
         linked = self.leaves.topic >= 0
         self.leaves.topic[linked] = np.unique(self.leaves.topic[linked], return_inverse=True)[1]
 

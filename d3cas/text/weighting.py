@@ -14,9 +14,11 @@ _MEMORY = 200_000  # documents; past that, older ones count less and less
 _RARE = (
     0.03  # terms in a smaller share of the documents are about alike, so a large topic keeps its own words
 )
+_LONE = 0.5  # a term of only one document can join it to nothing
 _PRIOR = 10  # documents, so that a few say little about what is common
 _FAINT = 0.1  # of a document's strongest term: the commonest words add little but time
 _SPREAD_POWER = 0.4
+_TELLING, _LEAST_FOCUS = 0.3, 0.3  # in nats: a term whose topics differ less than this from all counts less
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,24 +60,31 @@ class Frequencies:
             ids, sums = ids[common], sums[common]
         return Frequencies(TermTable(ids, sums.astype(np.float32), 0.0), kept * self.documents + len(counts))
 
-    def weights(self, spread: TermTable) -> TermTable:
+    def weights(self, focus: TermTable) -> TermTable:
         """The table leaves out the terms that count about as much as a new one."""
 
         def rarity(documents: Singles | float) -> Floats:
-            return np.asarray(np.log((1 + _RARE) / (documents / (self.documents + _PRIOR) + _RARE)))
+            share = documents / (self.documents + _PRIOR)
+            return np.asarray(np.log((1 + _RARE) / (share + _RARE)) * np.where(documents <= 1, _LONE, 1))
 
         ids, new = self.terms.ids, float(rarity(1.0))
-        weights = rarity(self.terms.values) * spread.at(ids) ** -_SPREAD_POWER
-        listed = weights < 0.98 * new
+        weights = rarity(self.terms.values) * focus.at(ids)
+        listed = np.abs(weights - new) > 0.02 * new
         return TermTable(ids[listed], weights[listed].astype(np.float32), new)
 
 
-def spread_over(topics: Vectors) -> TermTable:
-    """Among how many topics each term is shared, as the exponential of its entropy."""
+def focus_in(topics: Vectors, weight: Floats) -> TermTable:
+    """How far each term keeps to a few of the topics, from near 0 to 1.
+
+    That falls with the number that share it, and falls further if it is about evenly in all, however few.
+    """
     ids, term = np.unique(topics.ids, return_inverse=True)
     share = topics.values / np.bincount(term, topics.values)[term]
-    entropy = np.bincount(term, -share * np.log(np.maximum(share, 1e-30)))
-    return TermTable(ids[entropy > 0], np.exp(entropy[entropy > 0]).astype(np.float32), 1.0)
+    entropy = np.bincount(term, -share * np.log(share))
+    divergence = np.bincount(term, share * np.log(weight.sum() / weight)[topics.row_of]) - entropy
+    focus = np.exp(-_SPREAD_POWER * entropy) * np.clip(divergence / _TELLING, _LEAST_FOCUS, 1)
+    shared = entropy > 0
+    return TermTable(ids[shared], focus[shared].astype(np.float32), 1.0)
 
 
 def weighted(counts: Vectors, weights: TermTable) -> Vectors:

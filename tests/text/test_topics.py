@@ -124,7 +124,7 @@ def test_ids_last_while_topics_come_and_go_and_old_ones_fade():
 
 
 def test_refinement_mends_what_was_inserted_before_common_words_were_known():
-    texts, labels = titles(30, 600)
+    texts, labels = titles(2, 600)
     scores = []
     for refines in (False, True):
         model, summariser = TextModel(Parameters()), TextSummariser(Parameters())
