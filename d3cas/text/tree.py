@@ -1,7 +1,6 @@
 """The cluster tree: documents in leaves, and leaves in topics, in bounded memory."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -24,8 +23,6 @@ _YOUNG, _YOUNG_STRICTNESS = 300, 1.8
 _LINKED_TERMS = 32
 _LEAF_SPARE = 0.9  # of the budget: what a full tree is cut back to
 
-Table = TypeVar("Table", Leaves, Recent)
-
 
 class Tree:
     refines = True  # whether the second phase runs
@@ -36,14 +33,14 @@ class Tree:
             recent = _unplaced(Documents.join([]), Vectors.empty(), np.zeros(0))
             frequencies, focus = Frequencies(TermTable.constant(0)), TermTable.constant(1)
             state = TreeState(Leaves.new(0), recent, frequencies, focus, {}, 0)
-        self.leaves, self.recent = _copy(state.leaves), _copy(state.recent)
+        self.leaves, self.recent = state.leaves.copy(), state.recent.copy()
         self.words, self.evicted_weight, self._unnoted = dict(state.words), state.evicted_weight, 0
         self._frequencies, self._focus = state.frequencies, state.focus
         self._unrefined = state.unrefined
 
     def state(self) -> TreeState:
         self.take_notes()
-        tables = (_copy(self.leaves), _copy(self.recent), self._frequencies, self._focus)
+        tables = (self.leaves.copy(), self.recent.copy(), self._frequencies, self._focus)
         return TreeState(*tables, dict(self.words), self._unrefined, self.evicted_weight)
 
     @property
@@ -173,7 +170,3 @@ class Tree:
 def _unplaced(documents: Documents, vectors: Vectors, weight: Floats) -> Recent:
     unsigned = replace(documents, signatures=documents.signatures[:, :0])
     return Recent(unsigned, vectors, weight, np.full(len(weight), -1), np.zeros(len(weight)))
-
-
-def _copy(table: Table) -> Table:
-    return table[np.arange(len(table))]
