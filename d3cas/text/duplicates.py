@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ..arrays import Ints
-from ..errors import InputError
-from .checks import checked_texts
+from .checks import each_text
 from .linking import Links
 from .signatures import sign
 from .tokens import MAX_CHARACTERS, tokenise
@@ -38,20 +37,10 @@ def find_duplicates(texts: Iterable[str]) -> Ints:
 
 def _batches(texts: Iterable[str]) -> Iterator[list[str]]:
     batch, characters = [], 0
-    for text in _checked(texts):
+    for text in each_text(texts):
         batch.append(text[:MAX_CHARACTERS])
         characters += len(text)
         if characters >= _CHARACTERS_AT_ONCE or len(batch) == _TEXTS_AT_ONCE:
             yield batch
             batch, characters = [], 0
     yield batch
-
-
-def _checked(texts: Iterable[str]) -> Iterator[str]:
-    if not isinstance(texts, Iterator):
-        yield from checked_texts(texts)
-        return
-    for row, text in enumerate(texts):
-        if not isinstance(text, str):
-            raise InputError(f"row {row} is {text!r:.40}, not a text; give '' for one that is missing")
-        yield text

@@ -10,7 +10,8 @@ from .signatures import BANDS, BITS, OPENING, VALUES_A_BAND, WIDTH
 _ALIKE = 0.45  # the share of all their shingles that two copies have in common
 _ALIKE_HOWEVER_THEY_OPEN = 0.85
 _OPENING_ALIKE = 1 / 3  # of either's opening; texts that only share a footer have less
-_SHORT_ALIKE = 0.55  # the share of all their pairs of terms, for texts that are no longer than an opening
+_SHORT_ALIKE = 0.5  # the share of all their pairs of terms, for texts that are shorter than an opening
+_DOUBT = 3  # pairs that count as unshared, since a few words are alike by chance
 _DEPTH = 8  # the newest of a bucket that are looked at, so that a crowd of copies costs linear time
 _VALUE = (1 << BITS) - 1
 
@@ -89,7 +90,7 @@ def _alike(signatures: Hashes, openings: Openings, row: int, other: int) -> bool
             for there in range(OPENING):
                 shared += openings[other, there] == pair
     if max(own, theirs) < OPENING:
-        return shared >= _SHORT_ALIKE * (own + theirs - shared)
+        return shared == own == theirs or shared >= _SHORT_ALIKE * (own + theirs - shared + _DOUBT)
     equal = 0
     for band in range(BANDS):
         if signatures[row, band] != 0:

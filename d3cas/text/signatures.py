@@ -24,7 +24,7 @@ _SHORT_BANDS, _SHORT_SHINGLES = 12, 12
 _FEWEST_WORDS = 5  # with fewer, the numbers and links are what a text says
 _MIXER, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 _IN_A_RUN = np.array([32 < code < 127 and chr(code) not in '"<>()[]{},;|' for code in range(128)])
-_ZERO, _NINE, _AT, _DOT, _COLON, _SLASH, _W = b"09@.:/w"
+_ZERO, _NINE, _AT, _DOT, _COLON, _SLASH, _W, _NEWLINE, _QUOTE = b"09@.:/w\n>"
 
 Shingles = NDArray[np.uint64]
 
@@ -57,22 +57,38 @@ def _bands(shingles: Shingles, sizes: Ints, count: int, seed: int) -> Hashes:
 def _wording(
     offsets: Ints, ids: Hashes, spans: Ints, characters: Hashes, in_run: Mask
 ) -> tuple[Ints, Hashes]:
-    """Each text's terms without its numbers, links and addresses, which differ from copy to copy."""
+    """Each text's terms without its numbers, links and addresses, which differ from copy to copy.
+
+    A quoted term is another term, so that a reply is no copy of the mail that it quotes.
+    """
     ends, kept = np.zeros_like(offsets), np.empty_like(ids)
     for text in range(len(offsets) - 1):
         first, last, size = offsets[text], offsets[text + 1], ends[text]
-        run_end, varies = 0, False
+        run_end, varies, depth = 0, False, 0
         for term in range(first, last):
+            if term > first:
+                depth = _quote_depth(characters, spans[term - 1, 1], spans[term, 0], depth)
             if spans[term, 0] >= run_end:
                 run_end, varies = _run(characters, spans[term, 0], spans[last - 1, 1], in_run)
             if not varies:
-                kept[size], size = ids[term], size + 1
+                kept[size], size = ids[term] ^ np.uint32(depth), size + 1
         if size - ends[text] < _FEWEST_WORDS:
             size = ends[text]
             for term in range(first, last):
                 kept[size], size = ids[term], size + 1
         ends[text + 1] = size
     return ends, kept
+
+
+@step
+def _quote_depth(characters: Hashes, start: int, end: int, depth: int) -> int:
+    """How many ">" open the line, after the gap between two terms."""
+    opening = False
+    for place in range(start, end):
+        if characters[place] == _NEWLINE:
+            opening, depth = True, 0
+        depth += opening and characters[place] == _QUOTE
+    return depth
 
 
 @step
