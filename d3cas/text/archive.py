@@ -53,7 +53,7 @@ class Shelving(Protocol):
 
 
 class Archive:
-    """The newest `limit` documents. Segments join as the digits of a binary counter carry, so they are few."""
+    """The newest `limit` documents. Segments join as a binary counter carries, so they are few."""
 
     def __init__(self, shelf: Shelving, contents: Contents, limit: int, retention: float = math.inf) -> None:
         self._shelf, self.limit, self._retention = shelf, limit, retention

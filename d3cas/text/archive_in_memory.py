@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
-from ..snapshot import Snapshot
 from .archive import Archive, Contents
 from .documents import Documents
-from .search import Hit, Searcher
+from .search import Searcher
 from .search_segment import Segment
 
 _NOW = 0.0  # only the count limits this archive, so it needs no clock
@@ -47,17 +46,18 @@ class MemoryArchive:
             if self._archive.is_due(_NOW):
                 self._settle()
 
-    def search(self, query: str, limit: int, snapshot: Snapshot) -> list[Hit]:
+    def searcher(self) -> Searcher:
+        """Of every document so far."""
         self._settle()
         self._searcher.follow(self._archive.contents, self._shelf.segments)
-        return self._searcher.search(query, limit, snapshot)
+        return self._searcher
 
     def _settle(self) -> None:
         if not self._settled:
             self._archive.settle(_NOW)
             kept = self._archive.contents.segments
             self._shelf.segments = {name: self._shelf.segments[name] for name in kept}
-            self._searcher.forget_all_but(kept)
+            self._searcher.forget_all_but(self._archive.contents)
             self._settled = True
 
     def __reduce__(self) -> tuple[type[Self], tuple[int, _Shelf, Contents]]:

@@ -35,7 +35,8 @@ class TextEngine(BaseEngine):
             self.archive.add(summary.documents)
 
     def search(self, query: str, limit: int) -> list[Hit]:
-        return self.archive.search(query, limit, self.snapshot(report=False))
+        snapshot = self.snapshot(report=False)  # first, as it brings in the texts that are held back
+        return self.archive.searcher().search(query, limit, snapshot)
 
     def add(self, texts: Sequence[str], times: Floats | None) -> None:
         if not texts:

@@ -4,25 +4,22 @@ import threading
 from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Singles
+from ..arrays import Floats, Ints
 from ..errors import InputError
 from ..snapshot import Snapshot
-from .archive import Contents
+from .archive import Contents, Entry
 from .documents import DocumentId
-from .search_kernels import locate, score, weigh
+from .search_kernels import Weighed, append, best_of, list_of, rarity_of, weigh
 from .search_segment import MAX_ROWS, Segment
 from .tokens import tokenise
 from .vectors import Vectors
 
 MAX_LIMIT = 10_000
-_STALE = (
-    0.05  # of the documents: once so many have come or gone, the lengths of the others are worked out again
-)
+_STALE = 0.05  # of the documents: once so many have come or gone, the others are weighed again
 
 
 @dataclass(frozen=True)
@@ -35,105 +32,91 @@ class Hit:
     topic: int  # its topic's id now, or -1
 
 
-class _Weights(NamedTuple):
-    scales: Singles
-    peaks: Singles
-    span: range  # the numbers of all the documents when these were worked out
+class _Part(NamedTuple):
+    segment: Segment
+    weighed: Weighed
+    span: range  # the numbers of all the documents when it was weighed
 
 
 class Searcher:
-    """Holds what depends on all the segments: a term's rarity, and so a document's length."""
+    """Holds what depends on all the segments: a term's rarity, and so a document's vector."""
 
     def __init__(self) -> None:
-        self._contents, self._size = Contents(), 0
-        self.segments: dict[str, Segment] = {}
-        self._weights: dict[str, _Weights] = {}
-        self._lock = threading.Lock()  # for the kernel's working space
-        self._sums, self._met = np.zeros(MAX_ROWS, np.float32), np.zeros(MAX_ROWS + 1, np.uint16)
+        self._contents: Contents | None = None
+        self._parts: dict[Entry, _Part] = {}  # oldest first
+        self._newest_first: list[Weighed] | None = None
+        self._space = np.zeros(MAX_ROWS, np.float32), np.zeros(MAX_ROWS + 1, np.uint16)
+        self._lock = threading.RLock()
+
+    @property
+    def segments(self) -> dict[str, Segment]:
+        return {entry.segment: part.segment for entry, part in self._parts.items()}
 
     def follow(self, contents: Contents, segments: Mapping[str, Segment]) -> None:
         with self._lock:
             if contents == self._contents:
                 return
-            self.segments = {name: segments[name] for name in contents.segments}
-            self._size = sum(entry.end - entry.first for entry in contents.entries)
-            span = contents.span
-            self._weights = {
-                name: weights
-                for name, weights in self._weights.items()
-                if name in self.segments and _shift(weights.span, span) <= _STALE * self._size
-            }
-            if stale := sorted(self.segments.keys() - self._weights.keys()):
-                self._weigh(stale, contents)
-            self._contents = contents
+            slack, span = _STALE * contents.documents, contents.span
+            parts = {entry: part for entry, part in self._parts.items() if _shift(part.span, span) <= slack}
+            if stale := [entry for entry in contents.entries if entry not in parts]:
+                parts |= _weighed(stale, contents, segments)
+            self._parts = {entry: parts[entry] for entry in contents.entries}
+            self._contents, self._newest_first = contents, None
+            for part in reversed(self._parts.values()):
+                if self._newest_first is None:
+                    self._newest_first = list_of(part.weighed)
+                else:
+                    append(self._newest_first, part.weighed)
 
-    def forget_all_but(self, names: frozenset[str]) -> None:
-        """Let go of segments that were dropped, so that they do not stay until the next search."""
+    def forget_all_but(self, contents: Contents) -> None:
+        """Let go of segments that were dropped, so that they do not stay until the next `follow`."""
         with self._lock:
-            self.segments = {name: one for name, one in self.segments.items() if name in names}
-            self._weights = {name: one for name, one in self._weights.items() if name in names}
-            self._contents = Contents()
+            self._parts = {entry: self._parts[entry] for entry in contents.entries if entry in self._parts}
+            self._contents = self._newest_first = None
 
-    def search(self, query: str, limit: int, snapshot: Snapshot) -> list[Hit]:
+    def rank(self, query: str, limit: int) -> tuple[Floats, Ints]:
+        """The scores and the numbers of the best documents."""
         if not isinstance(query, str):
             raise InputError(f"the query must be one text, not {query!r:.40}")
-        if not (isinstance(limit, Integral) and 1 <= limit <= MAX_LIMIT):
+        if not (isinstance(limit, int | np.integer) and 1 <= limit <= MAX_LIMIT):
             raise InputError(f"limit must be a whole number from 1 to {MAX_LIMIT}, not {limit!r}")
+        terms = Vectors.counting(tokenise([query]))
         with self._lock:
-            scores, numbers = self._best(Vectors.counting(tokenise([query])), limit)
-            found = numbers[numbers >= 0].tolist()
-            records = self._records(found)
+            if self._contents is None or self._newest_first is None:
+                return np.zeros(0), np.zeros(0, np.int64)
+            oldest = self._contents.oldest
+            return best_of(self._newest_first, terms.ids, terms.values, oldest, int(limit), self._space)
+
+    def search(self, query: str, limit: int, snapshot: Snapshot) -> list[Hit]:
+        with self._lock:
+            scores, numbers = (column.tolist() for column in self.rank(query, limit))
+            parts = list(self._parts.values())
+        firsts = [part.weighed.first for part in parts]
+        homes = [bisect_right(firsts, number) - 1 for number in numbers]
+        records = [
+            parts[n].segment.record(number - firsts[n]) for n, number in zip(homes, numbers, strict=True)
+        ]
         topics = snapshot.assign_texts([text for _, _, text in records])[0].tolist()
         return [
-            Hit(number, id_, time, min(value, 1.0), text, topic)
-            for number, (id_, time, text), value, topic in zip(
-                found, records, scores.tolist(), topics, strict=False
-            )
+            Hit(number, id_, time, score, text, topic)
+            for number, (id_, time, text), score, topic in zip(numbers, records, scores, topics, strict=True)
         ]
 
-    def _best(self, query: Vectors, limit: int) -> tuple[Floats, Ints]:
-        entries, frequencies = self._contents.entries, np.zeros(len(query.ids))
-        best, numbers = np.zeros(limit), np.full(limit, -1)
-        places = np.empty((len(entries), len(query.ids)), np.int64)
-        for entry, found in zip(entries, places, strict=True):
-            segment = self.segments[entry.segment]
-            locate(segment.terms, segment.starts, query.ids, found, frequencies)
-        if not frequencies.any():
-            return best, numbers
-        rarity = self._rarity(frequencies)
-        values = query.values * rarity * (frequencies > 0)
-        order = np.argsort(-values, kind="stable")
-        values /= np.sqrt(values @ values)
-        table = np.array([values, values * rarity]).take(order, axis=1)
-        work, oldest = (table, self._sums, self._met, best, numbers), self._contents.oldest
-        # The newest segments are the smallest, and set a bar for the rest at little cost.
-        for entry, found in zip(entries[::-1], places.take(order, axis=1)[::-1], strict=True):
-            one, (scales, peaks, _) = self.segments[entry.segment], self._weights[entry.segment]
-            score(one.starts, one.rows, one.counts, scales, peaks, entry.first, oldest, found, *work)
-        return best, numbers
 
-    def _records(self, numbers: list[int]) -> list[tuple[DocumentId, float, str]]:
-        entries = self._contents.entries
-        ends = [entry.end for entry in entries]
-        homes = [(entries[bisect_right(ends, number)], number) for number in numbers]
-        return [self.segments[entry.segment].record(number - entry.first) for entry, number in homes]
-
-    def _weigh(self, names: list[str], contents: Contents) -> None:
-        terms = np.concatenate([self.segments[name].terms for name in names])
-        terms.sort()
-        terms = np.delete(terms, np.flatnonzero(terms[1:] == terms[:-1]))
-        frequencies = np.zeros(len(terms))
-        for entry in contents.entries:
-            self.segments[entry.segment].count_into(frequencies, terms)
-        for name in names:
-            segment = self.segments[name]
-            rarity = self._rarity(frequencies[np.searchsorted(terms, segment.terms)])
-            weights = weigh(segment.starts, segment.rows, segment.counts, rarity, len(segment))
-            self._weights[name] = _Weights(*weights, contents.span)
-
-    def _rarity(self, frequencies: Floats) -> Floats:
-        """The inverse document frequency, as scikit-learn has it."""
-        return np.asarray(np.log((1 + self._size) / (1 + frequencies)) + 1)
+def _weighed(stale: list[Entry], contents: Contents, segments: Mapping[str, Segment]) -> dict[Entry, _Part]:
+    terms = np.concatenate([segments[entry.segment].terms for entry in stale])
+    terms.sort()
+    terms = np.delete(terms, np.flatnonzero(terms[1:] == terms[:-1]))
+    frequencies, parts = np.zeros(len(terms)), {}
+    for entry in contents.entries:
+        segments[entry.segment].count_into(frequencies, terms)
+    rarity = rarity_of(frequencies, sum(entry.end - entry.first for entry in contents.entries))
+    for entry in stale:
+        one = segments[entry.segment]
+        weights = weigh(one.starts, one.rows, one.counts, rarity[np.searchsorted(terms, one.terms)], len(one))
+        weighed = Weighed(one.terms, one.starts, one.rows, *weights, entry.first, len(one))
+        parts[entry] = _Part(one, weighed, contents.span)
+    return parts
 
 
 def _shift(before: range, after: range) -> int:

@@ -83,8 +83,8 @@ class Segment:
 
     @property
     def size(self) -> int:
-        """In bytes, with the weights that a search adds for each term and document."""
-        return len(self.records) + 3 * len(self.rows) + 12 * len(self.terms) + 8 * len(self)
+        """In bytes, with the weights that a search adds for each term and posting."""
+        return len(self.records) + 5 * len(self.rows) + 10 * len(self.terms) + 4 * len(self)
 
     @property
     def frequencies(self) -> NDArray[np.int32]:
