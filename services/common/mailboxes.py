@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 import lzma
 import os
 import re
@@ -11,6 +12,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import dropwhile, islice
 from pathlib import Path, PurePosixPath
 from typing import IO, TypeAlias, cast
 
@@ -25,7 +27,7 @@ MOST_EXPANSION = 1_000  # unpacked bytes for each byte of an archive
 
 _START = 4096
 _DAMAGE = (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
-_ENVELOPE = re.compile(rb"From \S* .{0,60}\d:\d\d")  # the time tells it from a sentence
+_ENVELOPE = re.compile(rb"(\xef\xbb\xbf)?\s*From \S* .{0,60}\d:\d\d")  # the time tells it from a sentence
 _ESCAPED_FROM = re.compile(rb"^>(>*From )", re.M)
 _MAILDIR = {"cur", "new"}
 
@@ -143,9 +145,8 @@ def _is_hidden(name: str) -> bool:
 
 
 def _items(name: str, file: IO[bytes], encoding: str) -> Iterator[Item]:
-    start = file.readline(_START)
-    if not _ENVELOPE.match(start):
-        yield _item(name, start + file.read(MOST_BYTES - len(start)), encoding)
+    if not _ENVELOPE.match(cast(io.BufferedReader, file).peek(_START)):
+        yield _item(name, file.read(MOST_BYTES), encoding)
         return
     for number, (raw, is_last) in enumerate(_mbox(file), 1):
         own_name = name if number == 1 and is_last else f"{name}#{number}"
@@ -155,13 +156,18 @@ def _items(name: str, file: IO[bytes], encoding: str) -> Iterator[Item]:
 def _mbox(file: IO[bytes]) -> Iterator[tuple[bytes, bool]]:
     """Each mail, and whether it is the last. Python's `mailbox` cannot read a stream."""
     raw = bytearray()
-    for line in iter(partial(file.readline, MOST_BYTES), b""):
+    for line in islice(dropwhile(lambda one: not _ENVELOPE.match(one), _lines(file)), 1, None):
         if line.startswith(b"From ") and _ENVELOPE.match(line):
             yield bytes(raw), False
             raw.clear()
         elif len(raw) < MOST_BYTES:
             raw += line
     yield bytes(raw), True
+
+
+def _lines(file: IO[bytes]) -> Iterator[bytes]:
+    with io.TextIOWrapper(file, "latin-1") as text:  # keeps every byte, and knows every line ending
+        yield from (line.encode("latin-1") for line in iter(partial(text.readline, MOST_BYTES), ""))
 
 
 def _item(name: str, raw: bytes, encoding: str) -> Item:

@@ -121,6 +121,12 @@ def test_a_sentence_that_starts_with_from_does_not_split_an_mbox(tmp_path):
     assert texts_of(tmp_path / "box") == ["a\nFrom here on\nFrom there"]
 
 
+@pytest.mark.parametrize(("start", "ending"), [(b"", b"\r"), (b"\xef\xbb\xbf", b"\r\n"), (b"\n", b"\n")])
+def test_an_mbox_is_split_whatever_its_line_endings(start, ending, tmp_path):
+    (tmp_path / "box").write_bytes(start + (ENVELOPE + b"Subject: a\n\nb\n").replace(b"\n", ending) * 2)
+    assert texts_of(tmp_path / "box") == ["a\nb", "a\nb"]
+
+
 def test_a_file_that_is_no_text_loses_no_other(tmp_path):
     for name, raw in {
         "a.txt": BODIES[0].encode(),
@@ -167,6 +173,7 @@ def test_an_archive_that_unpacks_beyond_reason_is_refused(tmp_path):
             {},
             ["Ok then", "Win a prize today", "See you at the gate"],
         ),
+        ('"a; b";1\nwords\0here;2\n', {}, ["a; b", "words\0here"]),
         ('text\tn\n"two\nlines"\t1\n', {}, ["two\nlines"]),
         ('Hi, Ann\n\n"open; quote\n 42 \n', {}, ["Hi, Ann", '"open; quote', " 42 "]),
         ("10:00:01,5 disk full\n10:00:02,7 disk ok\n", {}, ["10:00:01,5 disk full", "10:00:02,7 disk ok"]),

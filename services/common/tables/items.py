@@ -37,6 +37,7 @@ def read_collection(path: Path, name: str, scratch: Path, encoding: str | None) 
         _SCHEMA.names[:-1],
         read,
         is_typed=True,
+        notes=[f"Each mail or file is one text, and there are {count:,}."],
         added=1,  # the whole text is read, but not printed
         places=lambda: (source for rows in read() for source in rows.columns[0].to_pylist()),
         expected_rows=count,

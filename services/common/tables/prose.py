@@ -36,7 +36,7 @@ def read_prose(
 ) -> Table:
     csv.field_size_limit(LONGEST_CELL)
     lines = list(source.lines(SAMPLE_LINES))
-    if any("\0" in line for line in lines[:3]):
+    if 10 * sum(line.count("\0") for line in lines) > sum(map(len, lines)):  # as in UTF-16
         raise InputError(NOT_TEXT)
     for separator in () if spelling.separator == NO_SEPARATOR else spelling.separator or _SEPARATORS:
         quoted = separator != "\t" or _quotes_pair_up(source)
@@ -98,9 +98,13 @@ def _is_table(
         return False
     if header.is_written and {*TEXT_NAMES, *map(fold, wanted)} & set(map(fold, header.names)):
         return True
-    widths = [len(record) for record in records[header.rows_to_skip :] if is_filled(record)]
-    if not widths or mode(widths) < 2 or widths.count(mode(widths)) < 0.8 * len(widths):
+    rows = list(filter(is_filled, records[header.rows_to_skip :]))
+    width = mode(map(len, rows or [""]))
+    regular = [record for record in rows if len(record) == width]
+    if width < 2 or len(regular) < 0.8 * len(rows):
         return False
+    if any(all(kind_of(cell) == "number" for cell in column) for column in zip(*regular, strict=True)):
+        return True
     asks_for_a_later_one = any((found := _POSITION.fullmatch(name)) and int(found[1]) > 1 for name in wanted)
     return separator == "\t" or header.is_written or asks_for_a_later_one or ".csv" in source.path.suffixes
 
