@@ -26,7 +26,7 @@ class Campaigns:
         self._load(state or CampaignState.empty())
 
     def _load(self, state: CampaignState) -> None:
-        self._links = Links(max(_CAPACITY, len(state.groups)))
+        self._links = Links(max(_CAPACITY, len(state.groups) + BLOCK))
         self._links.add(state.signatures, state.groups)
         self._groups, self._tallies, self._examples = state.groups, state.tallies.copy(), dict(state.examples)
 

@@ -99,7 +99,7 @@ def _run(characters: Hashes, start: int, limit: int, in_run: Mask) -> tuple[int,
         character = characters[end]
         varies |= _ZERO <= character <= _NINE or character == _AT or (character == _SLASH and dotted)
         varies |= character == _DOT and letters_w == end - start == 3
-        dotted |= character == _DOT or character == _COLON
+        dotted |= (character == _DOT) | (character == _COLON)
         end, letters_w = end + 1, letters_w + (character == _W)
     return end, varies
 

@@ -112,9 +112,9 @@ class Tallies(_Table):
 
     @classmethod
     def of(cls, documents: Documents, weight: Floats) -> Self:
-        """A group for each. Its id comes from the text, so a master that takes over gives the same one."""
-        words = documents.signatures.astype(np.uint64)
-        mixers = np.cumprod(np.full(WIDTH, 0x9E3779B97F4A7C15, np.uint64))
+        """A group for each. Its id hashes the text and time, so a master that takes over gives the same."""
+        words = np.column_stack([documents.times.astype(">f8").view("<u8"), documents.signatures])
+        mixers = np.cumprod(np.full(1 + WIDTH, 0x9E3779B97F4A7C15, np.uint64))
         ids = (words @ mixers >> np.uint64(64 - _ID_BITS)).astype(np.int64)
         return cls(ids, np.ones(len(ids), np.int64), weight, *(documents.times.copy() for _ in range(3)))
 
