@@ -99,7 +99,7 @@ def _is_table(
     if header.is_written and {*TEXT_NAMES, *map(fold, wanted)} & set(map(fold, header.names)):
         return True
     rows = list(filter(is_filled, records[header.rows_to_skip :]))
-    width = mode(map(len, rows or [""]))
+    width = mode(map(len, rows or [[]]))
     regular = [record for record in rows if len(record) == width]
     if width < 2 or len(regular) < 0.8 * len(rows):
         return False
