@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from ..arrays import Floats, Hashes, Ints, Singles
 from ..compiled import hot_kernel, kernel, step
 
-Starts, Rows, Counts = NDArray[np.int32], NDArray[np.uint16], NDArray[np.uint8]
+Starts = NDArray[np.int32]
+Rows = NDArray[np.uint16]
+Counts = NDArray[np.uint8]
 Values = NDArray[np.uint16]  # as parts of _ONE
 Space = tuple[Singles, Rows]  # a sum for each row, zero between searches; and room to list one row more
 
@@ -174,7 +176,7 @@ def _sift(met: Rows, sums: Singles, least: float) -> int:
 def _place_of(values: Hashes | Rows, value: int, top: int) -> int:
     """Or -1. The values are in order and spread below `top`, so a guess saves most reads of cold memory."""
     size = len(values)
-    guess, reach = min(np.int64(value) * size // top, size - 1), _FIRST_REACH
+    guess, reach = min(int(np.int64(value) * size // top), size - 1), _FIRST_REACH
     low, high = max(guess - reach, 0), min(guess + reach, size)
     while low > 0 and values[low] > value:
         low, high, reach = max(low - 2 * reach, 0), low, 2 * reach
