@@ -168,3 +168,13 @@ def test_tls_checks_both_sides(tmp_path):
         assert trouble(both) is None
     finally:
         registry.close()
+
+
+@pytest.mark.parametrize("kind", ["avro", "json", "protobuf"])
+def test_a_text_is_read_from_each_format(registry, kind):
+    schema, make = FORMATS[kind]
+    record = make({"position": None, "at": NOON, "kind": "bus", "id": 7})
+    batch = read(
+        reader_of(registry, text="kind", time="at", id="id"), [registry.writer(kind, schema)(record)]
+    )
+    assert (list(batch.texts), list(batch.ids), list(batch.times)) == (["bus"], [7], [NOON.timestamp()])

@@ -47,7 +47,7 @@ function draw() {
   const isMap = plot.metric === "geo" && `${plot.features}` === "1,0";
   const xs = isMap ? unbroken(plot.x) : plot.x;
   held = [steady(held[0], xs), steady(held[1], plot.y)];
-  const [x, y] = zoom ?? inProportion(held, box, isMap, !plot.features && plot.fields.length > 1);
+  const [x, y] = zoom ?? (plot.text ? held : inProportion(held, box, isMap, !plot.features && plot.fields.length > 1));
   drawAxes(x, y, isMap ? "°" : "");
   pixels = [
     xs.map((value) => box.left + (box.width * (value - x[0])) / (x[1] - x[0])),
