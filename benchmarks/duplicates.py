@@ -17,7 +17,6 @@ from d3cas import find_duplicates
 from d3cas.arrays import Ints
 from d3cas.text.documents import Documents
 from d3cas.text.tree import BLOCK, LEAST_SIMILARITY, Tree
-from d3cas.text.weighting import weighted
 from d3cas_services.common.mailboxes import read_items
 
 LENGTHS = (655, 1_364, 5_840, 11_150)  # bytes, as in the paper
@@ -119,7 +118,9 @@ def paper(texts: list[str]) -> Ints:
         blocks.append(Documents.of(texts[start : start + BLOCK], 0.0))
         tree.insert(blocks[-1], np.ones(len(blocks[-1])))
         leaves.append(tree.recent.leaf[-len(blocks[-1]) :])
-    vectors, leaf = weighted(Documents.join(blocks).counts, tree.weights), np.concatenate(leaves)
+    # Not weighted by rarity, which would make a flood of copies count only by the words that differ.
+    counts, leaf = Documents.join(blocks).counts, np.concatenate(leaves)
+    vectors = counts.with_values(1 + np.log(counts.values)).unit()
     matrix = csr_array((vectors.values, np.unique(vectors.ids, return_inverse=True)[1], vectors.offsets))
     pairs = [np.zeros((0, 2), np.int64)]
     for members in (np.flatnonzero(leaf == one) for one in np.unique(leaf)):
