@@ -38,6 +38,10 @@ class TextEngine(BaseEngine):
         snapshot = self.snapshot(report=False)  # first, as it brings in the texts that are held back
         return self.archive.searcher().search(query, limit, snapshot)
 
+    def rank(self, query: str, limit: int) -> tuple[Floats, Ints]:
+        self._release()
+        return self.archive.searcher().rank(query, limit)
+
     def add(self, texts: Sequence[str], times: Floats | None) -> None:
         if not texts:
             return

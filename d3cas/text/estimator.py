@@ -85,6 +85,10 @@ class TextClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         """The recent texts that are most like the query by tf-idf cosine, best first."""
         return self._fitted_engine().search(query, limit)
 
+    def rank(self, query: str, limit: int = 10) -> tuple[Floats, Ints]:
+        """Just the scores and the numbers of those hits, which is several times faster."""
+        return self._fitted_engine().rank(query, limit)
+
     @property
     def snapshot_(self) -> Snapshot:
         """The topics now, with the events since this was last read."""

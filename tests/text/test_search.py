@@ -77,6 +77,14 @@ def test_a_hit_has_its_number_time_text_and_topic():
     assert 1 > best.score > other.score > 0
 
 
+def test_rank_gives_the_scores_and_numbers_of_the_hits():
+    model = TextClusterer().partial_fit(NEWS)
+    scores, numbers = model.rank("rates cut")
+    assert numbers.tolist() == [3, 2]
+    assert scores.tolist() == [hit.score for hit in model.search("rates cut")]
+    assert len(model.snapshot_.clusters) == 2
+
+
 def test_chinese_is_found_without_spaces():
     model = TextClusterer().fit(["今天股票市场上涨", "球队赢得比赛", *NEWS])
     assert [hit.number for hit in model.search("股票")] == [0]
