@@ -14,7 +14,7 @@ from .vectors import Vectors
 from .weighting import Frequencies, TermTable, focus_in, weighted
 
 LEAST_SIMILARITY = 0.12
-BLOCK = 1_000  # documents that are inserted between two refinements, at most
+BLOCK = 2_000  # documents that are inserted between two refinements, at most
 RECENT = 4_000
 TERMS_A_LEAF = 128
 SHOWN_TERMS, EXAMPLES = 10, 3
@@ -49,6 +49,10 @@ class Tree:
 
     def insert(self, documents: Documents, weight: Floats) -> None:
         """The paper's first phase, for up to a block of documents, and its second when that is due."""
+        if self._frequencies.documents < _YOUNG < len(documents):
+            for rows in np.split(np.arange(len(documents)), [_YOUNG]):
+                self.insert(documents[rows], weight[rows])
+            return
         # Until it is known which words all topics share, those alone could join everything for good.
         least = self.least_similarity * (_YOUNG_STRICTNESS if self._frequencies.documents < _YOUNG else 1)
         self._frequencies = self._frequencies.plus(documents.counts)
@@ -163,8 +167,9 @@ class Tree:
         vectors, excerpts = self.recent.vectors, self.recent.documents.excerpts
         rows = np.unique(vectors.row_of[np.isin(vectors.ids, unknown)])
         tokens = tokenise([excerpts[row] for row in rows])
-        places = np.flatnonzero(np.isin(tokens.ids, unknown))
-        self.words |= dict(zip(tokens.ids[places].tolist(), map(tokens.word, places.tolist()), strict=True))
+        terms, places = np.unique(tokens.ids, return_index=True)
+        new = np.isin(terms, unknown)
+        self.words |= dict(zip(terms[new].tolist(), map(tokens.word, places[new].tolist()), strict=True))
 
 
 def _unplaced(documents: Documents, vectors: Vectors, weight: Floats) -> Recent:
