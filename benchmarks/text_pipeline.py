@@ -12,22 +12,17 @@ from tests.support import wait_until
 from .deployed import PATIENCE_SECONDS, addresses, deployed
 
 WORKERS = 4
+RUNS = 3  # the order in which the workers report varies, and the topics with it
 
 
 def run(data):
     lines = (data / "text/News-T.jsonl").read_bytes().splitlines()
     records = list(map(json.loads, lines))
     texts, truth = ([record[field] for record in records] for field in ("textCleaned", "clusterNo"))
-    with addresses() as stack, deployed(stack, text="textCleaned") as live:
-        for service in ["master", *["worker"] * WORKERS]:
-            live.start(service)
-        with live.hidden(lines):
-            wait_until(lambda: _workers_with_partitions(live) == WORKERS, PATIENCE_SECONDS, interval=0.5)
-        snapshot = live.wait_for_picture(len(lines))
-    found = {
-        "`TextClusterer().fit_predict`": TextClusterer().fit_predict(texts),
-        f"{WORKERS} workers, labelled by the last snapshot": snapshot.assign_texts(texts)[0],
-    }
+    found = {"`TextClusterer().fit_predict`": TextClusterer().fit_predict(texts)}
+    with addresses() as stack:
+        for number in range(1, RUNS + 1):
+            found[f"{WORKERS} workers, run {number}"] = _last_snapshot(stack, lines).assign_texts(texts)[0]
     return [
         {
             "path": path,
@@ -37,6 +32,15 @@ def run(data):
         }
         for path, labels in found.items()
     ]
+
+
+def _last_snapshot(stack, lines):
+    with deployed(stack, text="textCleaned") as live:
+        for service in ["master", *["worker"] * WORKERS]:
+            live.start(service)
+        with live.hidden(lines):
+            wait_until(lambda: _workers_with_partitions(live) == WORKERS, PATIENCE_SECONDS, interval=0.5)
+        return live.wait_for_picture(len(lines))
 
 
 def _workers_with_partitions(live):
