@@ -33,8 +33,8 @@ def run(documents: int = DOCUMENTS) -> list[dict[str, Any]]:
     model.partial_fit(texts[older:])
     descent, rows = Descent(model, texts, exact), []
     methods = {
-        "inverted index": lambda query: archive.searcher().rank(query, LIMIT)[1].tolist(),
-        "with texts and topics": lambda query: [hit.number for hit in model.search(query, LIMIT)],
+        "`rank`": lambda query: model.rank(query, LIMIT)[1].tolist(),
+        "`search`": lambda query: [hit.number for hit in model.search(query, LIMIT)],
     }
     methods |= {f"tree, {n} leaves": lambda query, n=n: descent.search(query, n) for n in LEAVES}
     for kind, queries in {"a title": unseen[:QUERIES], "3 words": few_words}.items():
@@ -52,7 +52,7 @@ def run(documents: int = DOCUMENTS) -> list[dict[str, Any]]:
                     "ms": ours,
                 }
                 | {"SciPy from text ms": from_text, "SciPy ms": theirs}
-                | {"ratio": theirs / ours, "target": 5 if method == "inverted index" else None}
+                | {"ratio": theirs / ours, "target": None if method.startswith("tree") else 5}
             )
     return rows
 

@@ -86,7 +86,7 @@ class TextClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return self._fitted_engine().search(query, limit)
 
     def rank(self, query: str, limit: int = 10) -> tuple[Floats, Ints]:
-        """Just the scores and the numbers of those hits, which is several times faster."""
+        """Just the scores and the numbers of those hits, which is faster."""
         return self._fitted_engine().rank(query, limit)
 
     @property

@@ -3,7 +3,8 @@
 import threading
 from bisect import bisect_right
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +30,12 @@ class Hit:
     time: float
     score: float  # from 0 to 1
     text: str  # its start
-    topic: int  # its topic's id now, or -1
+    _snapshot: Snapshot = field(repr=False, compare=False)
+
+    @cached_property
+    def topic(self) -> int:
+        """Its topic's id at the time of the search, or -1. Finding that takes longer than the search did."""
+        return int(self._snapshot.assign_texts([self.text])[0][0])
 
 
 class _Part(NamedTuple):
@@ -96,10 +102,9 @@ class Searcher:
         records = [
             parts[n].segment.record(number - firsts[n]) for n, number in zip(homes, numbers, strict=True)
         ]
-        topics = snapshot.assign_texts([text for _, _, text in records])[0].tolist()
         return [
-            Hit(number, id_, time, score, text, topic)
-            for number, (id_, time, text), score, topic in zip(numbers, records, scores, topics, strict=True)
+            Hit(number, id_, time, score, text, snapshot)
+            for number, (id_, time, text), score in zip(numbers, records, scores, strict=True)
         ]
 
 

@@ -8,8 +8,9 @@ from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from d3cas.snapshot import Snapshot
-from d3cas.text.search import Hit, Searcher
+from d3cas.text.search import Searcher
 
+from ..common.hits import Hit
 from ..common.past import Past
 from .cache import SnapshotCache
 from .desk import Desk
@@ -39,7 +40,12 @@ def add_search(app: FastAPI, cache: SnapshotCache, past: Past) -> None:
     def find(question: Search, snapshot: Snapshot) -> Page:
         contents, segments = past.documents(searcher.segments)
         searcher.follow(contents, segments)
-        hits = searcher.search(question.q, question.limit, snapshot)
+        found = searcher.search(question.q, question.limit, snapshot)
+        topics = snapshot.assign_texts([hit.text for hit in found])[0].tolist()
+        hits = [
+            Hit(hit.number, hit.id, hit.time, hit.score, hit.text, topic)
+            for hit, topic in zip(found, topics, strict=True)
+        ]
         answer = {"version": snapshot.version, "documents": contents.documents, "hits": hits}
         return Page(msgspec.json.encode(answer))
 
