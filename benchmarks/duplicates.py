@@ -35,7 +35,9 @@ def run(data: Path, copies: int = 9_900, lengths: tuple[int, ...] = LENGTHS) -> 
         exact = score(find_duplicates, ordinary, [template] * copies)
         rows.append({"bytes": length, "copies": "exact", "method": "d3cas"} | exact | _speed(None, None))
         bulk = [vary(template, random) for _ in range(copies)]
-        results = {name: score(method, ordinary, bulk) for name, method in methods.items()}
+        results = {name: score(methods[name], ordinary, bulk) for name in ("d3cas", "datasketch")}
+        # Comparing all within a leaf can take quadratic time.
+        results["paper, a tenth of the copies"] = score(paper, ordinary, bulk[: copies // 10])
         rows += [
             {"bytes": length, "copies": "varied", "method": name}
             | result
