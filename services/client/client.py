@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 
 from d3cas.results import Campaign, Event
-from d3cas.text.search import Hit
 
+from ..common.hits import Hit
 from ..common.kafka import MAX_MESSAGE_BYTES
 from ..common.settings import KafkaSettings
 from .answers import Clusters, History, Prediction, Reason, Receipt, Weight
