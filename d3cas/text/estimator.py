@@ -28,7 +28,7 @@ class TextClusterer(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         five minutes or longer on a slow stream.
     eps : One minus the least similarity at which a text joins others; 0.88 by default. Lower gives more and
         narrower topics.
-    min_weight : The weight of the lightest topic. By default two texts, or 0.03% of all.
+    min_weight : The weight of the lightest topic. By default two texts, or 0.01% of all.
     max_micro_clusters : The budget of leaves, which bounds memory.
     searchable : How many of the newest texts `search` covers; fewer if they are long. 0 keeps none.
 

@@ -30,7 +30,7 @@ from .summariser import MAP_DIMENSIONS
 from .topic_index import TopicIndex
 from .tree import BLOCK, LEAST_SIMILARITY, Tree
 
-LIGHTEST_TOPIC, LIGHTEST_SHARE = 1.5, 0.0003
+LIGHTEST_TOPIC, LIGHTEST_SHARE = 1.5, 0.0001
 MAX_WAITING = 100_000  # documents ahead of the clock
 
 

@@ -11,9 +11,7 @@ from .vectors import Vectors
 TERMS_A_DOCUMENT = 48
 MAX_VOCABULARY = 100_000  # a term that is not among them counts as new
 _MEMORY = 200_000  # documents; past that, older ones count less and less
-_RARE = (
-    0.03  # terms in a smaller share of the documents are about alike, so a large topic keeps its own words
-)
+_RARE = 0.03  # terms in a smaller share of the documents count about alike, so a large topic keeps its words
 _LONE = 0.5  # a term of only one document can join it to nothing
 _PRIOR = 10  # documents, so that a few say little about what is common
 _FAINT = 0.1  # of a document's strongest term: the commonest words add little but time

@@ -1,3 +1,4 @@
+import gc
 import pickle
 import tracemalloc
 from dataclasses import replace
@@ -125,6 +126,7 @@ def test_memory_levels_off_on_endless_new_words():
     for step in range(40):
         kept.add(Documents.of([f"a{step}x{n} b{step}x{n}" for n in range(500)], 0.0))
         kept.searcher()
+        gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert max(sizes[-10:]) < 1.2 * max(sizes[5:15])
