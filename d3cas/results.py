@@ -108,16 +108,45 @@ class Chosen:
 
 
 @dataclass(frozen=True)
+class Burst:
+    """A run of counts far above what was expected, of a key or, if that is null, of a cluster.
+
+    `end` is null while it lasts. `size` is the count beyond the expected, so far.
+    """
+
+    key: str | None
+    start: float
+    peak: float
+    end: float | None
+    size: float
+    peak_count: float
+    expected: float  # for one bucket, at the start
+
+
+@dataclass(frozen=True)
+class Anomaly:
+    """A record that does not belong. `percentile` is the share of recent records that were less odd."""
+
+    id: str | int | float | None
+    percentile: float
+    score: float
+    fields: list[Trait]  # those that made it odd: its own value, and the usual one nearby
+
+
+@dataclass(frozen=True)
 class Event:
-    """A change in the set of clusters. `sequence` counts events from 0, so a reader can drop repeats.
+    """A change in the clusters, or an alert. `sequence` counts events from 0, so a reader can drop repeats.
 
     In a merge, the first of `ids` lives on and the others end. In a split, the first is the cluster that
     broke up and the others are new. `weight` is theirs together after the change, or before a death.
+    An alert has the field of its kind, and in `ids` the cluster that it is about, if any.
     """
 
     sequence: int
     version: int
-    kind: Literal["birth", "death", "merge", "split"]
+    kind: Literal["birth", "death", "merge", "split", "burst", "anomaly"]
     ids: list[int]
     time: float
     weight: float
+    burst: Burst | None = None
+    anomaly: Anomaly | None = None

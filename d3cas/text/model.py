@@ -172,9 +172,13 @@ class TextModel(Model):
         leaves = self.tree.leaves
         if previous is None or previous.topics is None:
             return np.full(len(leaves), -1)
-        if self._restored:
-            leaves.label, self._restored = previous.topics.assign_vectors(leaves.centroids.unit())[0], False
-        return leaves.label
+        # A leaf that is new goes by the one that would have taken it.
+        asked, labels = (leaves.label < 0) | self._restored, leaves.label.copy()
+        labels[asked], self._restored = (
+            previous.topics.assign_vectors(leaves.centroids[asked].unit())[0],
+            False,
+        )
+        return labels
 
     def _heavy_topics(self, min_weight: float, before: Ints) -> Ints:
         """Each leaf's topic, numbered from 0, or -1. One that had an id keeps it a while longer."""

@@ -9,6 +9,7 @@ import msgspec
 
 from d3cas.errors import StateError
 from d3cas.model import ModelState
+from d3cas.results import Event
 from d3cas.snapshot import Snapshot
 from d3cas.summary import Summary
 
@@ -18,10 +19,10 @@ from ..common.records import Records
 from ..common.settings import EngineSettings
 from ..common.shelf import Shelf
 from ..common.store import Part, Parts, Segments, Skipped, Status, Store
+from .alerts import newest, with_alerts
 from .history import History, HistoryState
 from .members import MemberPool
 
-KEPT_EVENTS = 1000
 _STATE_BYTES_A_SECOND = 1_000_000
 _LONGEST_UNSAVED_SECONDS = 60
 
@@ -35,6 +36,7 @@ class State(msgspec.Struct, frozen=True):
     unlabelled: Records
     skipped: Skipped = Skipped()
     past: HistoryState = msgspec.field(default_factory=HistoryState)
+    alerts: list[Event] = []
 
 
 class Master:
@@ -54,6 +56,7 @@ class Master:
         self._store = store
         self._unwritten: dict[Part, bytes] = dict(newer or {})
         self._events = saved.events()
+        self._alerts: list[Event] = []  # for the next snapshot
         self._unsaved = False
         self._save_due = 0.0
         self.owes_snapshot = bool(newer)  # readers need a new one, whether or not anything changes
@@ -91,6 +94,11 @@ class Master:
                 cluster = event.ids[0]
         self.model.rename(cluster, name)
 
+    def alert(self, event: Event) -> None:
+        """Tell of a burst or an anomaly with the next snapshot, which gives it its sequence and version."""
+        self._alerts.append(event)
+        self._unsaved = True
+
     def skip(self, *, offsets: int = 0, summaries: int = 0) -> None:
         """Count what Kafka dropped before it was read."""
         self.skipped = Skipped(self.skipped.offsets + offsets, self.skipped.summaries + summaries)
@@ -106,9 +114,10 @@ class Master:
 
     def cluster(self) -> Snapshot | None:
         """A new snapshot for the next commit, or None if it would show nothing new."""
-        if not (self.model.needs_clustering or self.owes_snapshot):
+        if not (self.model.needs_clustering or self.owes_snapshot or self._alerts):
             return None
-        self._stage(self.model.cluster())
+        self.model.snapshot, self._alerts = with_alerts(self.model.cluster(), self._alerts, self._events), []
+        self._stage(self.model.snapshot)
         self._history.record(self.model, self.model.snapshot)
         self._unsaved, self.owes_snapshot = True, False
         return self.model.snapshot
@@ -172,6 +181,7 @@ class Master:
             *records,
             self.skipped,
             self._history.state(),
+            list(self._alerts),
         )
 
     def _stage(self, snapshot: Snapshot) -> None:
@@ -180,7 +190,7 @@ class Master:
         self._unwritten["version"] = str(snapshot.version).encode()
         self._unwritten["members"] = wire.encode(self._pool.label(snapshot))
         if snapshot.events:
-            self._events = (self._events + snapshot.events)[-KEPT_EVENTS:]
+            self._events = newest(self._events + snapshot.events)
             self._unwritten["events"] = wire.encode(self._events)
 
     def _status_now(self, lag: int) -> Status:
@@ -201,6 +211,7 @@ class Master:
         )
 
     def _restore(self, state: State, snapshot: Snapshot) -> None:
+        self._alerts = list(state.alerts)
         self.rejected, self.skipped, self.bookmarks = state.rejected, state.skipped, state.bookmarks
         if differences := state.meaning.differences(self.meaning):
             if state.model.points_seen or self.status.points_seen:

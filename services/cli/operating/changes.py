@@ -18,7 +18,8 @@ from ...common import wire
 from ...common.catalogue import Catalogue
 from ...common.records import Records
 from ...common.store import Part, Parts, Segments, Status
-from ...offline_master.core import KEPT_EVENTS, State, following
+from ...offline_master.alerts import newest
+from ...offline_master.core import State, following
 from ...offline_master.members import MemberPool
 from ...offline_master.rebuild import as_date
 from ...offline_master.reports import Bookmark
@@ -157,7 +158,7 @@ def _replacing(
     return {
         "state": wire.encode(state),
         "snapshot": wire.encode(snapshot),
-        "events": wire.encode((past + events)[-KEPT_EVENTS:]),
+        "events": wire.encode(newest(past + events)),
         "members": wire.encode(members),
         "catalogue": wire.encode(Catalogue()),  # the next master lists the state's segments
         "status": wire.encode(status),

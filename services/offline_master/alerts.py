@@ -1,0 +1,46 @@
+"""Bursts and anomalies on their way into the events. Each is told once, even if its summaries are replayed."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+
+from d3cas.results import Event
+from d3cas.snapshot import Snapshot
+
+KEPT_EVENTS = 1000  # of bursts, of anomalies, and of the clusters' own changes
+
+
+def with_alerts(snapshot: Snapshot, alerts: Iterable[Event], told: Sequence[Event]) -> Snapshot:
+    """The snapshot, with those of the alerts that are new numbered after its own events."""
+    known = set(map(_identity, told))
+    oldest = {
+        family: min(event.time for event in events)
+        for family, events in _families(told).items()
+        if len(events) >= KEPT_EVENTS  # earlier ones may have been told, and since forgotten
+    }
+    new = [
+        one for one in alerts if _identity(one) not in known and one.time >= oldest.get(one.kind, one.time)
+    ]
+    numbered = [
+        replace(one, sequence=sequence, version=snapshot.version)
+        for sequence, one in enumerate(new, snapshot.next_event)
+    ]
+    return replace(snapshot, events=snapshot.events + numbered, next_event=snapshot.next_event + len(new))
+
+
+def newest(events: Sequence[Event]) -> list[Event]:
+    """So that many of one family cannot crowd out the others."""
+    kept = [event for family in _families(events).values() for event in family[-KEPT_EVENTS:]]
+    return sorted(kept, key=lambda event: event.sequence)
+
+
+def _families(events: Sequence[Event]) -> dict[str, list[Event]]:
+    families: dict[str, list[Event]] = {}
+    for event in events:
+        families.setdefault(event.kind if event.burst or event.anomaly else "clusters", []).append(event)
+    return families
+
+
+def _identity(event: Event) -> Hashable:
+    if event.burst:
+        return event.kind, event.burst.key, *event.ids, event.burst.start
+    return event.kind, event.time, event.anomaly and (event.anomaly.id, event.anomaly.score)
