@@ -1,4 +1,4 @@
-"""Bursts and anomalies on their way into the events. Each is told once, even if its summaries are replayed."""
+"""Bursts and anomalies on their way into the events. Each is told once, also after a replay."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
