@@ -4,16 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .bursts.detector import BurstDetector
     from .errors import D3CASError, InputError, StateError
     from .estimator import D3CAS
     from .snapshot import Snapshot
     from .text.duplicates import find_duplicates
     from .text.estimator import TextClusterer
 
-__all__ = ["D3CAS", "D3CASError", "InputError", "Snapshot", "StateError", "TextClusterer", "find_duplicates"]
+__all__ = [
+    "D3CAS",
+    "BurstDetector",
+    "D3CASError",
+    "InputError",
+    "Snapshot",
+    "StateError",
+    "TextClusterer",
+    "find_duplicates",
+]
 
 # Loaded on first use: the services need no scikit-learn, and the command's help needs no Numba.
 _HOMES = {
+    "BurstDetector": "bursts.detector",
     "D3CAS": "estimator",
     "D3CASError": "errors",
     "InputError": "errors",

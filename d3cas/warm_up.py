@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from .bursts.watch import Watch
 from .engine import Engine
 from .metrics import METRICS
 from .parameters import Parameters
@@ -36,6 +37,17 @@ def load_text_kernels() -> None:
     engine.search("word1", 1)
 
 
+@cache
+def load_burst_kernels() -> None:
+    """The same for counts."""
+    watch = Watch()
+    watch.add(1)
+    watch.step([1])
+    watch.replay([1])
+    watch.forecast()
+
+
 if __name__ == "__main__":
     load_kernels()
     load_text_kernels()
+    load_burst_kernels()

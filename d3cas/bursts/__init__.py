@@ -1,0 +1,1 @@
+"""Bursts and forecasts of counts."""
