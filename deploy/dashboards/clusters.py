@@ -4,7 +4,7 @@ from grafana_foundation_sdk.builders import dashboard, table, timeseries, xychar
 from grafana_foundation_sdk.models.dashboard import DataTransformerConfig, FieldColorModeId
 from grafana_foundation_sdk.models.xychart import SeriesMapping, XYShowMode
 
-from .parts import board, chart, figure, graph, legend
+from .parts import board, chart, figure, graph, legend, listing
 from .queries import API, NUMBER, TEXT, TIME, ApiQuery, promql
 
 _SERIES_BY_CLUSTER = DataTransformerConfig(
@@ -34,11 +34,15 @@ def build() -> dashboard.Dashboard:
                     promql(noise_share, "noise"),
                 ),
                 _table(),
+                _bursts(),
+                _anomalies(),
             ],
         )
         .with_variable(dashboard.TextBoxVariable("x").label("Field across").default_value("x"))
         .with_variable(dashboard.TextBoxVariable("y").label("Field up").default_value("y"))
-        .annotation(_events())
+        .annotation(_events("Events", ["birth", "death", "merge", "split"], "ids.0", "purple"))
+        .annotation(_events("Bursts", ["burst"], "burst.key", "orange"))
+        .annotation(_events("Anomalies", ["anomaly"], "anomaly.id", "red"))
     )
 
 
@@ -95,26 +99,43 @@ def _table() -> table.Panel:
         "first seen": ("first_seen", TIME),
         "last seen": ("last_seen", TIME),
     }
-    # Infinity puts columns in alphabetical order.
-    order = {"indexByName": {name: place for place, name in enumerate(columns)}}
-    return (
-        table.Panel()
-        .title("Clusters now")
-        .datasource(API)
-        .with_target(ApiQuery("/v1/clusters", columns, root="clusters"))
-        .with_transformation(DataTransformerConfig(id_val="organize", options=order))
-        .span(24)
-        .height(8)
-    )
+    return listing("Clusters now", ApiQuery("/v1/clusters", columns, root="clusters"))
 
 
-def _events() -> dashboard.AnnotationQuery:
-    columns = {"time": ("time", TIME), "text": ("kind", TEXT), "tags": ("ids.0", TEXT)}
+def _bursts() -> table.Panel:
+    columns = {
+        "start": ("start", TIME),
+        "key": ("key", TEXT),
+        "cluster": ("cluster", TEXT),
+        "peak": ("peak", TIME),
+        "end": ("end", TIME),
+        "peak count": ("peak_count", NUMBER),
+        "expected": ("expected", NUMBER),
+        "size": ("size", NUMBER),
+    }
+    panel = listing("Bursts", ApiQuery("/v1/bursts", columns, root="bursts"))
+    return panel.description("Newest first. One that is going on has no end.").span(14)
+
+
+def _anomalies() -> table.Panel:
+    columns = {
+        "time": ("time", TIME),
+        "record": ("anomaly.id", TEXT),
+        "percentile": ("anomaly.percentile", NUMBER),
+        "oddest field": ("anomaly.fields.0.field", TEXT),
+    }
+    panel = listing("Anomalies", ApiQuery("/v1/events?kind=anomaly&limit=100", columns, root="events"))
+    return panel.description("The last 100. They need --alert-rate.").span(10)
+
+
+def _events(name: str, kinds: list[str], tag: str, colour: str) -> dashboard.AnnotationQuery:
+    """Grafana reads an annotation's text as HTML, so a key or an id goes in its tags."""
+    columns = {"time": ("time", TIME), "text": ("kind", TEXT), "tags": (tag, TEXT)}
     return (
         dashboard.AnnotationQuery()
-        .name("Events")
+        .name(name)
         .datasource(API)
-        .target(ApiQuery("/v1/events", columns, root="events"))
+        .target(ApiQuery(f"/v1/events?kind={'&kind='.join(kinds)}", columns, root="events"))
         .enable(True)
-        .icon_color("purple")
+        .icon_color(colour)
     )

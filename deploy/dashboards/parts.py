@@ -2,18 +2,19 @@
 
 from string import ascii_uppercase
 
-from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, timeseries
+from grafana_foundation_sdk.builders import common, dashboard, prometheus, stat, table, timeseries
 from grafana_foundation_sdk.cog.builder import Builder
 from grafana_foundation_sdk.models.common import BigValueColorMode, LegendDisplayMode, LegendPlacement
 from grafana_foundation_sdk.models.dashboard import (
     DashboardCursorSync,
     DashboardLinkType,
+    DataTransformerConfig,
     Panel,
     Threshold,
     ThresholdsMode,
 )
 
-from .queries import PROMETHEUS, promql
+from .queries import API, PROMETHEUS, ApiQuery, promql
 
 
 def board(topic: str, panels: list[Builder[Panel]]) -> dashboard.Dashboard:
@@ -66,6 +67,20 @@ def graph(title: str, description: str, unit: str, *lines: prometheus.Dataquery)
     for letter, line in zip(ascii_uppercase, lines, strict=False):
         panel.with_target(line.range().ref_id(letter))
     return panel
+
+
+def listing(title: str, query: ApiQuery) -> table.Panel:
+    # Infinity puts columns in alphabetical order.
+    order = {"indexByName": {name: place for place, name in enumerate(query.columns)}}
+    return (
+        table.Panel()
+        .title(title)
+        .datasource(API)
+        .with_target(query)
+        .with_transformation(DataTransformerConfig(id_val="organize", options=order))
+        .span(24)
+        .height(8)
+    )
 
 
 def legend() -> common.VizLegendOptions:

@@ -37,7 +37,7 @@ class Plotter:
     def __init__(self, layout: Layout) -> None:
         self._is_geo = layout.metric == "geo"
         self._time = None if layout.time in (layout.fields or ()) else layout.time
-        self._text = layout.text
+        self._text, self._count_by, self._only_counts = layout.text, layout.count_by, layout.only_counts
         named = ("map x", "map y") if layout.text else not layout.has_vector and layout.fields
         self._fields = list(named or (f"feature {place}" for place in range(layout.dimensions)))
         self._projection = Projection()
@@ -87,6 +87,8 @@ class Plotter:
             "fields": self._fields,
             "time": self._time,
             "text": self._text,
+            "count_by": self._count_by,
+            "only_counts": self._only_counts,
             "features": features,
             "titles": titles,
             "micro_clusters": source.noise.micro_clusters + sum(c.micro_clusters for c in source.clusters),

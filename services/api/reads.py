@@ -2,7 +2,7 @@
 
 import time
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import Depends, FastAPI, HTTPException, Path, Query, Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -18,6 +18,8 @@ from .view import Page
 _CLUSTERS = "/v1/clusters"
 CACHED: dict[int | str, dict[str, Any]] = {304: {"description": "Unchanged since the ETag in If-None-Match."}}
 MISSING: dict[int | str, dict[str, Any]] = {404: {"model": Problem}}
+
+_Kind = Literal["birth", "death", "merge", "split", "burst", "anomaly"]
 
 
 def answer_with(cache: SnapshotCache, page: Page, request: Request) -> Response:
@@ -81,9 +83,10 @@ def add_reads(app: FastAPI, cache: SnapshotCache, queries: Queries) -> None:
         request: Request,
         after: Annotated[int | None, Query(description="The last sequence number already seen.")] = None,
         limit: Annotated[int, Query(ge=1, description="The first so many after it, else the newest.")] = 1000,
+        kind: Annotated[list[_Kind] | None, Query(description="Only these kinds. Repeatable.")] = None,
     ) -> Response:
-        """The last 1,000 births, deaths, merges and splits."""
-        return answer(cache.current().events(after, limit), request)
+        """The last births, deaths, merges, splits, bursts and anomalies."""
+        return answer(cache.current().events(after, limit, kind), request)
 
     @app.get("/v1/noise", response_model=NoisePlaces, responses=CACHED, tags=["clusters"])
     async def noise(request: Request) -> Response:

@@ -1,6 +1,7 @@
 """One snapshot as the API serves it. Each answer is rendered on first use and then kept."""
 
 import hashlib
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
@@ -82,9 +83,10 @@ class View:
             )
         )
 
-    def events(self, after: int | None, limit: int) -> Page:
+    def events(self, after: int | None, limit: int, kinds: Collection[str] | None = None) -> Page:
         """The first `limit` after a sequence number, or without one the newest."""
         later = [event for event in self.kept_events if after is None or event.sequence > after]
+        later = [event for event in later if not kinds or event.kind in kinds]
         return Page(msgspec.json.encode({"events": later[-limit:] if after is None else later[:limit]}))
 
     def members(self, cluster: int) -> Page | None:

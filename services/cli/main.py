@@ -9,6 +9,7 @@ import typer
 
 from d3cas.errors import D3CASError, InputError
 
+from .bursts import bursts
 from .check import check
 from .cluster import cluster
 from .duplicates import duplicates
@@ -38,6 +39,7 @@ _EXAMPLES: dict[Command, list[str]] = {
     ],
     cluster: ["d3cas cluster points.csv --fields x,y > labelled.csv", "d3cas cluster news.csv --text title"],
     duplicates: ["d3cas duplicates inbox.mbox > groups.csv", "d3cas duplicates tickets.csv --text body"],
+    bursts: ["d3cas bursts counts.csv --plot bursts.png", "d3cas bursts log.csv --count-by url --bucket 5m"],
     produce: ["d3cas produce points.csv --api http://localhost:8000 --rate 200"],
     generate: [],  # its docstring has them
     worker: ["d3cas worker --kafka localhost:9092 --topics sensors --fields x,y"],

@@ -15,6 +15,7 @@ from ..common.access import Access
 from ..common.file_store import FileStore
 from ..common.past import Past
 from ..common.settings import UpSettings
+from ..offline_master.webhook import Webhook
 from ..online_worker.pacing import rare_collections
 from .following import Follower
 from .local_engine import LocalEngine
@@ -46,8 +47,9 @@ def run(
         if isinstance(settings, FollowSettings) and settings.follows:
             follower = stack.enter_context(closing(Follower(settings)))
             stack.enter_context(rare_collections())
+        webhook = stack.enter_context(closing(Webhook(settings, settings.bucket)))
         # The cache is refreshed before a POST is answered, so the next request sees its count.
-        engine = LocalEngine(settings, store, cache.refresh, follower)
+        engine = LocalEngine(settings, store, cache.refresh, follower, webhook)
         cache.refresh()
         running = Running(engine, cache, address(listener))
         tasks = [partial(extra, running) for extra in extras]

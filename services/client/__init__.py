@@ -1,14 +1,29 @@
 """The Python client. docs/client.md describes it."""
 
-from .answers import Clusters, History, HistoryPoint, Prediction, Reason, Receipt, Span, Weight
+from .answers import (
+    Clusters,
+    Count,
+    Forecast,
+    History,
+    HistoryPoint,
+    ListedBurst,
+    Prediction,
+    Reason,
+    Receipt,
+    Span,
+    Weight,
+)
 from .client import Client
 from .errors import RequestError, SendError
 
 __all__ = [
     "Client",
     "Clusters",
+    "Count",
+    "Forecast",
     "History",
     "HistoryPoint",
+    "ListedBurst",
     "Prediction",
     "Reason",
     "Receipt",

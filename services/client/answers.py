@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import msgspec
 
 from d3cas.arrays import Floats, Ints
-from d3cas.results import Chosen, Cluster, Event, Noise
+from d3cas.results import Burst, Chosen, Cluster, Event, Noise
 
 
 class Span(msgspec.Struct, frozen=True, rename={"start": "from", "end": "to"}):
@@ -56,6 +56,30 @@ class Weight:
 
 
 @dataclass(frozen=True)
+class ListedBurst(Burst):
+    """A burst as far as it is known. It has either a `key` or a `cluster`."""
+
+    cluster: int | None = None
+
+
+@dataclass(frozen=True)
+class Count:
+    """The count of the bucket that starts at `time`."""
+
+    time: float
+    count: float
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The last counts and the next ones, oldest first. `bucket` is in seconds."""
+
+    bucket: float
+    recent: list[Count]
+    forecast: list[Count]
+
+
+@dataclass(frozen=True)
 class Reason:
     """Why the row at `index` of the input was rejected."""
 
@@ -74,10 +98,11 @@ class Receipt:
 
 @dataclass(frozen=True)
 class Prediction:
-    """A label and a score for each row. Noise has -1; a row that was not used has -1 and a NaN score."""
+    """A label, a score and a percentile for each row. Noise has -1; a row that was not used, -1 and NaN."""
 
     labels: Ints
     scores: Floats
+    percentiles: Floats
     version: int
     rejected: int
     reasons: list[Reason]

@@ -1,4 +1,4 @@
-"""Send points, and read clusters, their past, predictions and events."""
+"""Send points, and read clusters, their past, predictions, events and bursts."""
 
 import os
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from d3cas.results import Campaign, Event
 from ..common.hits import Hit
 from ..common.kafka import MAX_MESSAGE_BYTES
 from ..common.settings import KafkaSettings
-from .answers import Clusters, History, Prediction, Reason, Receipt, Weight
+from .answers import Clusters, Forecast, History, ListedBurst, Prediction, Reason, Receipt, Weight
 from .errors import RequestError, SendError
 from .over_http import Api
 from .over_kafka import KafkaSender
@@ -47,6 +47,10 @@ class _Events(msgspec.Struct):
     events: list[Event]
 
 
+class _Bursts(msgspec.Struct):
+    bursts: list[ListedBurst]
+
+
 class _Duplicates(msgspec.Struct):
     campaigns: list[Campaign]
 
@@ -58,6 +62,7 @@ class _Hits(msgspec.Struct):
 class _Labels(msgspec.Struct):
     labels: list[int | None]
     scores: list[float | None]
+    percentiles: list[float | None]
     version: int
     rejected: int
     reasons: list[Reason]
@@ -136,20 +141,33 @@ class Client:
         """
         table = as_table(points)
         labels, scores = np.full(len(table), -1), np.full(len(table), np.nan)
+        percentiles = scores.copy()
         version, rejected, reasons = 0, 0, list[Reason]()
         for part in parts(table, _BODY_BYTES, _PART_ROWS):
             one = self._api.ask(_Labels, "POST", "v1/predict", content=part.data, headers=_ARROW)
             rows = slice(part.start, part.start + part.rows)
             labels[rows] = np.nan_to_num(np.array(one.labels, np.float64), nan=-1)
             scores[rows] = np.array(one.scores, np.float64)
+            percentiles[rows] = np.array(one.percentiles, np.float64)
             version, rejected = one.version, rejected + one.rejected
             reasons += _in_whole(one.reasons, part)
-        return Prediction(labels, scores, version, rejected, reasons)
+        return Prediction(labels, scores, percentiles, version, rejected, reasons)
 
     def events(self, after: int | None = None) -> list[Event]:
-        """Births, deaths, merges and splits, oldest first. `after` is the last `sequence` already seen."""
+        """Clusters' changes, bursts and anomalies, oldest first. `after` is the last `sequence` seen."""
         params = {} if after is None else {"after": after}
         return self._api.ask(_Events, "GET", "v1/events", params=params).events
+
+    def bursts(self) -> list[ListedBurst]:
+        """The recent bursts of keys and of clusters, newest first."""
+        return self._api.ask(_Bursts, "GET", "v1/bursts").bursts
+
+    def forecast(
+        self, key: str | None = None, *, cluster: int | None = None, steps: int | None = None
+    ) -> Forecast:
+        """The next counts of a key or of a cluster."""
+        params = _query(key=key, cluster=cluster, steps=steps)
+        return self._api.ask(Forecast, "GET", "v1/forecast", params=params)
 
     def search(self, query: str, limit: int = 10) -> list[Hit]:
         """The recent documents of a text stream that are most like the query, best first."""

@@ -19,7 +19,7 @@ class Query(NamedTuple):
     variables: dict
 
     def __str__(self):
-        return f"{self.panel['title']}-{self.target['refId']}"
+        return f"{self.panel['title']}-{self.panel['type']}-{self.target['refId']}"
 
     def fill(self, text, **built_in):
         """The text with its variables' values. One that is not defined raises KeyError."""
@@ -38,6 +38,7 @@ def _queries():
 
 
 QUERIES = list(_queries())
+OF_ALERTS = [query for query in QUERIES if query.panel["title"] in ("Bursts", "Anomalies")]
 
 
 def columns_of(query, answer):
@@ -54,5 +55,7 @@ def columns_of(query, answer):
 
 def _select(value, path):
     for step in path.split("."):
+        if value == []:  # Infinity leaves the cell empty
+            return None
         value = value[int(step) if isinstance(value, list) else step]
     return value

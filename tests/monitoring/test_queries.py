@@ -15,7 +15,9 @@ import yaml
 from scripts.local_stack.install import require
 from tests.deploy.compose import ROOT, SECRETS, read_services
 from tests.gateway.serving import MODEL, blobs, clusters_after, start_server
-from tests.monitoring.grafana import QUERIES, columns_of
+from tests.monitoring.grafana import OF_ALERTS, QUERIES, columns_of
+from tests.page.alerting import ALERTING, BUCKET, BUCKETS, START, events_of, send_alerting_stream
+from tests.page.browsing import server
 from tests.support import free_port, wait_until
 from tests.support.deployment import Deployment
 
@@ -109,7 +111,9 @@ def test_promql_gives_its_panel_numbers_and_the_labels_of_its_legend(running, qu
     assert all(any(math.isfinite(float(value)) for _, value in one["values"]) for one in found)
 
 
-@pytest.mark.parametrize("query", [query for query in QUERIES if "url" in query.target], ids=str)
+@pytest.mark.parametrize(
+    "query", [one for one in QUERIES if "url" in one.target and one not in OF_ALERTS], ids=str
+)
 def test_the_api_gives_its_panel_the_columns_that_it_needs(running, query):
     start, end = running.started, time.time() + 1
     url = query.fill(query.target["url"], __from=int(start * 1000), __to=int(end * 1000))
@@ -142,6 +146,30 @@ def test_the_api_gives_its_panel_the_columns_that_it_needs(running, query):
         if step["id"] == "partitionByValues":
             [field] = step["options"]["fields"]
             assert len(set(table[field][1]) - {-1}) >= 3
+
+
+@pytest.fixture(scope="module")
+def alerting(tmp_path_factory):
+    """A burst needs a past, so this stream has times of its own."""
+    with server(tmp_path_factory.mktemp("alerting"), **ALERTING) as api:
+        send_alerting_stream(api, "quake")
+        wait_until(lambda: "quake" in [one["anomaly"]["id"] for one in events_of(api, "anomaly")])
+        yield api
+
+
+@pytest.mark.parametrize("query", OF_ALERTS, ids=str)
+def test_bursts_and_anomalies_reach_their_tables_and_annotations(alerting, query):
+    table = columns_of(query, alerting.get(query.target["url"]).raise_for_status().json())
+
+    for kind, values in table.values():
+        if kind == "timestamp_epoch_s":
+            assert all(START <= value <= START + BUCKETS * BUCKET for value in values if value is not None)
+        elif kind == "number":
+            assert all(math.isfinite(value) for value in values)
+    [naming] = {"tags", "key", "record"} & table.keys()
+    assert "quake" in table[naming][1]
+    if query.panel["type"] == "annotation":
+        assert set(table["text"][1]) in ({"burst"}, {"anomaly"})
 
 
 def test_the_rules_read_metrics_that_exist_and_find_no_fault_in_the_idle_pipeline(running):

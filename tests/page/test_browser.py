@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.gateway.serving import blobs
+from tests.page.alerting import ALERTING, COUNTING, send_alerting_stream
 from tests.page.browsing import chromium, post, server
 from tests.support import free_port
 
@@ -57,6 +58,23 @@ def test_an_empty_page_says_what_to_do_then_shows_users_text_as_text(page, tmp_p
         assert page.evaluate("document.documentElement.scrollWidth") == 360
         page.goto(f"{api.base_url}/docs")
         expect(page.locator("[data-path='/v1/live']")).to_be_visible()
+
+
+@pytest.mark.parametrize("settings", [ALERTING, COUNTING], ids=["with clusters", "counts alone"])
+def test_bursts_and_anomalies_show_with_their_keys_and_ids_as_text(page, tmp_path, settings):
+    with server(tmp_path, **settings) as api:
+        page.goto(str(api.base_url))
+        expect(page.locator("#no-bursts")).to_be_visible()
+        send_alerting_stream(api, MARKUP)
+        page.locator("#burst-list").get_by_role("button", name=MARKUP).click()
+        expect(page.locator("#counts-title")).to_have_text(MARKUP)
+        expect(page.locator("#counts .trace")).to_have_count(2)
+        expect(page.locator("#feed")).to_contain_text(f"Burst of {MARKUP}")
+        if "fields" in settings:
+            expect(page.locator("#feed")).to_contain_text(f"Anomaly {MARKUP}: y 90")
+        else:
+            expect(page.locator("#picture")).to_be_hidden()
+        expect(page.locator("main img")).to_have_count(0)
 
 
 def test_the_keyboard_chooses_a_cluster_and_goes_back_in_time(page, tmp_path):

@@ -1,8 +1,8 @@
 // One cluster: its facts, its weight over time and its members.
 import { coalesced, read } from "./api.js";
 import { $, element, showFacts } from "./dom.js";
-import { amount, number, point, time } from "./format.js";
-import { CHART_OPTIONS, axis, chartLayout, colour, onThemeChange, tag, titleOf } from "./look.js";
+import { amount, fieldName, number, point, time } from "./format.js";
+import { CHART_OPTIONS, TIME_TICKS, axis, chartLayout, colour, onThemeChange, tag, titleOf } from "./look.js";
 import { showName } from "./naming.js";
 
 const HISTORY_MS = 10_000;
@@ -41,7 +41,7 @@ export function showDetail(cluster, plot, isLive) {
 }
 
 function trait({ field, deviations }) {
-  return `${deviations > 0 ? "high" : "low"} ${/^\d+$/.test(field) ? `feature ${field}` : field}`;
+  return `${deviations > 0 ? "high" : "low"} ${fieldName(field)}`;
 }
 
 const load = coalesced(async () => {
@@ -85,15 +85,8 @@ function drawWeights() {
   ];
   const layout = chartLayout(chart, {
     margin: { l: 36, r: 16, t: 6, b: 20 },
-    xaxis: axis({ type: "date", range, nticks: 4, showgrid: false, tickformatstops: TICKS }),
+    xaxis: axis({ type: "date", range, nticks: 4, showgrid: false, tickformatstops: TIME_TICKS }),
     yaxis: axis({ rangemode: "tozero", nticks: 4, tickformat: "~s" }),
   });
   Plotly.react(chart, traces, layout, { ...CHART_OPTIONS, staticPlot: true });
 }
-
-// By the milliseconds between ticks.
-const TICKS = [
-  { dtickrange: [null, 59_999], value: "%H:%M:%S" },
-  { dtickrange: [60_000, 86_399_999], value: "%H:%M" },
-  { dtickrange: [86_400_000, null], value: "%e %b" },
-];

@@ -1,7 +1,7 @@
 // The event feed, newest first.
 import { $, element } from "./dom.js";
-import { time } from "./format.js";
-import { tag, titleOf } from "./look.js";
+import { amount, fieldName, number, time } from "./format.js";
+import { subjectTag, tag, titleOf } from "./look.js";
 
 export const FEED_LENGTH = 100;
 const LISTED_IDS = 5;
@@ -27,7 +27,9 @@ function line(event) {
   return element("li", {}, element("time", {}, time(event.time)), element("span", {}, ...sentence(event)));
 }
 
-function sentence({ kind, ids = [] }) {
+function sentence({ kind, ids = [], burst, anomaly }) {
+  if (burst) return burstSentence(burst, ids[0]);
+  if (anomaly) return anomalySentence(anomaly);
   const [first, others] = [list(ids.slice(0, 1)), list(ids.slice(1))];
   const sentences = {
     birth: [...first, " appeared"],
@@ -36,6 +38,17 @@ function sentence({ kind, ids = [] }) {
     split: [...others, " split from ", ...first],
   };
   return sentences[kind] ?? [`${kind} `, ...list(ids)];
+}
+
+function burstSentence({ key, peak_count: count, expected }, cluster) {
+  const subject = subjectTag({ key, cluster }, names.get(cluster));
+  return [element("b", {}, "Burst"), " of ", subject, `: ${amount(count)}, expected ${amount(expected)}`];
+}
+
+function anomalySentence({ id, fields }) {
+  const oddities = fields.map(({ field, mean, elsewhere }) => `${fieldName(field)} ${number(mean)}, usually ${number(elsewhere)}`);
+  const record = id === null ? [] : [" ", subjectTag({ key: `${id}` })];
+  return [element("b", {}, "Anomaly"), ...record, oddities.length ? `: ${oddities.join("; ")}` : ""];
 }
 
 function list(ids) {

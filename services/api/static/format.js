@@ -20,6 +20,8 @@ export function number(value) {
 /** A weight or a rate, whose decimals matter only while it is small. */
 export const amount = (value) => (value >= 10 ? whole(value) : number(value && +value.toPrecision(2)));
 
+export const fieldName = (field) => (/^\d+$/.test(field) ? `feature ${field}` : field);
+
 export function point(values, length = values.length) {
   return values.slice(0, 3).map(number).join(", ") + (length > 3 ? ", …" : "");
 }

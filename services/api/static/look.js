@@ -1,4 +1,4 @@
-// How a cluster looks wherever it shows, and what the two charts share.
+// How a cluster looks wherever it shows, and what the charts share.
 import { element } from "./dom.js";
 
 // Middle tones, which show on both backgrounds. Neighbours differ most, since ids are given in order.
@@ -21,6 +21,11 @@ export function tag(id, name) {
   return element("span", { className: "tag" }, dot, text, name ? element("small", {}, `${id}`) : "");
 }
 
+/** What a burst is of: a key, or else a cluster. */
+export function subjectTag({ key, cluster }, name) {
+  return key == null ? tag(cluster, name) : element("span", { className: "tag key" }, element("bdi", { title: key }, key));
+}
+
 export const CHART_OPTIONS = { displayModeBar: false, showTips: false, doubleClick: false };
 export const axis = (options) => ({ gridcolor: themed("grid"), zeroline: false, ticklabelstandoff: 5, ...options });
 
@@ -35,3 +40,10 @@ export function chartLayout(node, options) {
     ...options,
   };
 }
+
+// By the milliseconds between ticks.
+export const TIME_TICKS = [
+  { dtickrange: [null, 59_999], value: "%H:%M:%S" },
+  { dtickrange: [60_000, 86_399_999], value: "%H:%M" },
+  { dtickrange: [86_400_000, null], value: "%e %b" },
+];

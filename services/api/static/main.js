@@ -1,6 +1,7 @@
 // Joins the parts: the stream says when there is a new snapshot, and each part shows its share of it.
 import { coalesced, hasToken, read } from "./api.js";
 import { chosenAxes, forgetAxes, showAxes, watchAxes } from "./axes.js";
+import { chooseCounts, showBursts, watchBursts } from "./bursts.js";
 import { showDetail, watchDetail } from "./detail.js";
 import { $ } from "./dom.js";
 import { FEED_LENGTH, addEvent, resetFeed, showFeed } from "./feed.js";
@@ -34,6 +35,9 @@ const load = coalesced(async () => {
 
 function show() {
   if (!plot) return;
+  document.body.classList.toggle("counts-only", plot.only_counts);
+  showBursts(plot);
+  if (plot.only_counts) return showFeed([]);
   const { clusters, x, micro_clusters: count } = plot;
   const find = (id) => clusters.find((cluster) => cluster.id === id);
   const cluster = find(selected) ?? find(detailed) ?? clusters.toSorted((a, b) => b.weight - a.weight)[0];
@@ -56,7 +60,7 @@ function showNotes(notes) {
 }
 
 function example(plot) {
-  const fields = [...(plot.text ? [plot.text] : plot.fields), ...(plot.time ? [plot.time] : [])];
+  const fields = [...(plot.text ? [plot.text] : plot.fields), plot.time, plot.count_by].filter(Boolean);
   const token = hasToken() ? ' -H "Authorization: Bearer $D3CAS_API_TOKEN"' : "";
   const command = `curl ${new URL("v1/points", location)}${token} --data-binary @points.csv`;
   return `# A column for each of: ${fields.slice(0, 6).join(", ")}${fields.length > 6 ? ", …" : ""}\n${command}`;
@@ -64,6 +68,7 @@ function example(plot) {
 
 function select(id) {
   selected = id === selected ? null : id;
+  chooseCounts(selected === null ? null : { cluster: selected });
   show();
 }
 
@@ -75,7 +80,10 @@ function onConnect(events) {
 function onStatus(status) {
   showStatus(status);
   if (loadedVersion === null || (chosenTime() === null && status.version !== loadedVersion)) load();
-  else showFeed(plot.clusters);
+  else {
+    showFeed(plot.clusters);
+    showBursts(plot);
+  }
 }
 
 watchAxes(load);
@@ -83,6 +91,7 @@ watchTimeline(load);
 watchScatter(select);
 watchTable(select);
 watchDetail();
+watchBursts();
 watchNaming();
 watchTexts();
 document.addEventListener("keydown", ({ key }) => key === "Escape" && select(null));

@@ -15,6 +15,8 @@ try:
 except ImportError:
     raise InputError('--plot needs Matplotlib: in the d3cas folder, run pip install ".[plot]"') from None
 
+__all__ = ["Figure", "Plot", "rc_context"]  # so that one place says how to get Matplotlib
+
 _MOST_POINTS = 50_000
 _MOST_VALUES = 2_000_000
 _MOST_NAMED = 20

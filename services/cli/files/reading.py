@@ -19,7 +19,7 @@ def open_points(
     path: Path, settings: FileSettings, *, needs_features: bool, carried: Collection[str] = ()
 ) -> Iterator[PointReader]:
     """Open a file. If features are needed and none is named, choose them and say which."""
-    spelling = _spelling(settings)
+    spelling = spelling_of(settings)
     named, where = settings.features or (), settings.where or ()
     others = [name for name in (settings.time, settings.weight, *carried) if name]
     with open_table(path, spelling, named) as table:
@@ -51,7 +51,7 @@ class Texts:
 @contextmanager
 def open_texts(path: Path, settings: FileSettings, carried: Collection[str] = ()) -> Iterator[Texts]:
     """Open a table, a file of lines or a collection of mail. If no column is named, choose it and say so."""
-    spelling, where = _spelling(settings), settings.where or ()
+    spelling, where = spelling_of(settings), settings.where or ()
     named = [settings.text] if settings.text else []
     with open_table(path, spelling, named, texts=True) as table:
         for note in table.notes:
@@ -65,7 +65,7 @@ def open_texts(path: Path, settings: FileSettings, carried: Collection[str] = ()
         yield Texts(PointReader(as_text(table, column), [], time, "euclidean", spelling, None, where), column)
 
 
-def _spelling(settings: FileSettings) -> Spelling:
+def spelling_of(settings: FileSettings) -> Spelling:
     return Spelling(**{field.name: getattr(settings, field.name) for field in fields(Spelling)})
 
 

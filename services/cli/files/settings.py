@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 import typer
 from pydantic import Field, HttpUrl, field_validator, model_validator
 
-from ...common.setting_types import HalfLife, Token
+from ...common.setting_types import Duration, HalfLife, Names, Token
 from ...common.settings import KafkaSettings, MemberSettings, ModelSettings, RecordSettings
 
 _TABLES = (".csv", ".parquet", ".jsonl", ".ndjson")
@@ -94,6 +94,27 @@ class DuplicatesSettings(FileSettings):
     @model_validator(mode="after")
     def _check_endings(self) -> Self:
         _check_ending("--output", self.output, _TABLES)
+        return self
+
+
+class BurstsSettings(FileSettings):
+    """`d3cas bursts`"""
+
+    fields: Names | None = Field(None, description="The fields that hold counts. Default: found.")
+    count_by: str | None = Field(None, description="The field that holds the key, such as query or url.")
+    bucket: Duration | None = Field(
+        None, description="Count in spans this long, such as 5m. Default: a series' own, else mostly 1m."
+    )
+    rows: Literal["events", "counts"] | None = Field(
+        None, description="Whether a row is one event, or holds counts. Default: found."
+    )
+    plot: Path | None = Field(None, description="Draw the counts and bursts in this .png, .svg or .pdf file.")
+
+    @model_validator(mode="after")
+    def _check_bursts(self) -> Self:
+        _check_ending("--plot", self.plot, _PICTURES)
+        if self.rows == "events" and self.fields:
+            raise ValueError("--rows events counts rows, so it cannot be combined with --fields")
         return self
 
 

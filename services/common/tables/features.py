@@ -41,6 +41,11 @@ def choose_features(table: Table, taken: Collection[int] = ()) -> tuple[list[int
     return kept, {column: reason for column, reason in reasons.items() if reason}
 
 
+def measurements(table: Table) -> list[int]:
+    """The numeric columns, except the ids, labels and times that their names give away."""
+    return [at for at in numeric_columns(table) if not _plain_reason(table, at, _values(table, at))]
+
+
 def likely_time(table: Table) -> str | None:
     """The first column whose name says that it holds times."""
     is_time = (name for name in table.names if name.lower() in _TIME_NAMES or _words(name) & _TIME_WORDS)
