@@ -35,6 +35,9 @@ x-settings: &settings
   D3CAS_MAX_MICRO_CLUSTERS: ${D3CAS_MAX_MICRO_CLUSTERS:-}
   D3CAS_INTERVAL: ${D3CAS_INTERVAL:-}
   D3CAS_RETENTION: ${D3CAS_RETENTION:-}
+  D3CAS_COUNT_BY: ${D3CAS_COUNT_BY:-}
+  D3CAS_BUCKET: ${D3CAS_BUCKET:-}
+  D3CAS_ALERT_RATE: ${D3CAS_ALERT_RATE:-}
   D3CAS_SEARCHABLE: ${D3CAS_SEARCHABLE:-}
   D3CAS_LOG_LEVEL: ${D3CAS_LOG_LEVEL:-}
 
@@ -115,6 +118,10 @@ services:
   master:
     <<: *service
     command: [d3cas, master, --metrics-port, "8000", --host, "0.0.0.0"]
+    environment:
+      <<: *settings
+      D3CAS_WEBHOOK: ${D3CAS_WEBHOOK:-}
+      D3CAS_WEBHOOK_EVENTS: ${D3CAS_WEBHOOK_EVENTS:-}
 
   api:
     <<: *service

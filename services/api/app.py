@@ -13,6 +13,7 @@ from ..common.access import Access
 from ..common.decoding import Layout
 from ..common.past import Past
 from ..common.store import StoreUnavailableError
+from .bursts import add_bursts
 from .cache import SnapshotCache
 from .guard import Guard
 from .health import add_health
@@ -64,6 +65,7 @@ def create_app(cache: SnapshotCache, past: Past, inlet: Inlet, layout: Layout, a
     add_reads(app, cache, Queries(cache, past, layout))
     add_history(app, cache, past)
     add_search(app, cache, past)
+    add_bursts(app, cache)
     add_names(app, cache, inlet)
     add_posts(app, cache, inlet, layout)
     add_health(app, cache, inlet)

@@ -32,8 +32,8 @@ def read_body(body: bytes, content_type: str, decoder: Decoder) -> Batch:
         return decoder.decode_json(_limited(_lines(text)))
     if text.startswith((b"[", b"{")) and not content_type.startswith("text/csv"):
         return decoder.decode_json(_limited(_json_records(text, decoder.layout)))
-    if decoder.layout.text:
-        return read_csv_texts(body, decoder, decoder.layout.text)
+    if not decoder.layout.has_points:
+        return read_csv_texts(body, decoder, decoder.layout.text or decoder.layout.count_by or "")
     return read_csv(body, content_type, decoder.layout, decoder.ignore_time)
 
 
@@ -59,7 +59,7 @@ def _json_records(text: bytes, layout: Layout) -> list[Any]:
             return _lines(text)
         raise
     is_one_point = items and not any(bytes(item).startswith((b"[", b"{")) for item in items)
-    return [text] if is_one_point and not layout.text else items
+    return [text] if is_one_point and layout.has_points else items
 
 
 def _items(text: bytes) -> list[Any]:

@@ -8,6 +8,7 @@ from d3cas.snapshot import Snapshot
 
 from ..common.decoding import Layout
 from ..common.lifecycle import wait_for
+from ..common.rates import Watched
 from ..common.store import Status, Store, StoreUnavailableError
 from ..common.wire import Meaning
 from .view import View
@@ -22,6 +23,7 @@ class SnapshotCache:
         self._refreshing = threading.Lock()
         self.view: View | None = None  # None until the store has answered once
         self.status = Status()
+        self._watched: tuple[int, Watched | None] = (0, None)  # with its checksum
         self.has_master = False
         self.missing: str | None = "the first answer of the store"
 
@@ -30,6 +32,18 @@ class SnapshotCache:
         if self.view is None:  # "no clusters" could be untrue
             raise StoreUnavailableError(f"waiting for {self.missing}")
         return self.view
+
+    def watched(self) -> Watched | None:
+        """The counts. They are large, so they are read only on request: this may block."""
+        self.current()
+        known, watched = self._watched
+        if (wanted := self.status.rates) != known:
+            try:
+                self._watched = wanted, self._store.decode("rates", Watched) if wanted else None
+            except StoreUnavailableError:
+                if watched is None:  # or else the last ones must do
+                    raise
+        return self._watched[1]
 
     def follow(self, stop: threading.Event) -> None:
         """Refresh until told to stop."""

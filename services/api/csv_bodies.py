@@ -11,6 +11,7 @@ from fastapi import HTTPException
 from d3cas.errors import InputError
 
 from ..common.decoding import Batch, Layout, Rejection
+from ..common.decoding.keys import as_keys
 from ..common.decoding.named import Named, from_values
 from ..common.tables import PointReader, Rows, Spelling, Table
 from ..common.tables.delimited import SAMPLE_LINES, find_dialect
@@ -100,6 +101,8 @@ def _batch(table: Table, spelling: Spelling, layout: Layout, ignore_time: bool) 
     own = {fold(name): column for column, name in enumerate(table.names)}
     carried = {name: table.sample[own[fold(name)]] for name in layout.carried if fold(name) in own}
 
+    keys = as_keys(carried[layout.count_by].to_pylist()) if layout.count_by in carried else None
+
     def read_named(row: int, _: list[int]) -> list[Named]:
         return [from_values({name: cells[row].as_py() for name, cells in carried.items()}, layout.carried)]
 
@@ -111,6 +114,7 @@ def _batch(table: Table, spelling: Spelling, layout: Layout, ignore_time: bool) 
         read_named=read_named if layout.carried else None,
         weights=None if points.weights is None else points.of_usable(points.weights),
         passed_over=points.end - len(points.rows),
+        keys=None if keys is None else keys[points.indices[points.usable]],
     )
 
 

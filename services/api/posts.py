@@ -54,14 +54,16 @@ def add_posts(app: FastAPI, cache: SnapshotCache, inlet: Inlet, layout: Layout) 
 
 def _predict(snapshot: Snapshot, batch: Batch) -> Response:
     """A `Prediction`, encoded here: checking it would take longer than predicting, and on the event loop."""
-    columns = assign(snapshot, batch) if len(batch.points) else np.empty((2, 0))
+    labels, scores = assign(snapshot, batch) if len(batch.points) else np.empty((2, 0))
+    columns = [labels, scores, snapshot.percentiles(scores)]
     if batch.rejected:
-        padded = np.full((2, len(batch.points) + len(batch.rejected)), None)
-        padded[0, batch.source], padded[1, batch.source] = columns
-        columns = padded
+        padded = np.full((3, len(batch.points) + len(batch.rejected)), None)
+        padded[0, batch.source], padded[1, batch.source], padded[2, batch.source] = columns
+        columns = list(padded)
     answer = {
         "labels": columns[0].tolist(),
         "scores": columns[1].tolist(),
+        "percentiles": columns[2].tolist(),
         "version": snapshot.version,
         "rejected": len(batch.rejected),
         "reasons": [reason.model_dump() for reason in _reasons(batch)],
@@ -75,7 +77,7 @@ def _reasons(batch: Batch) -> list[Reason]:
 
 def _body_schema(layout: Layout) -> dict[str, Any]:
     """The routes read their bodies themselves, for speed, so OpenAPI has to be told what they take."""
-    values: list[float | str] = ["The printer is out of toner"] if layout.text else [0.5] * layout.dimensions
+    values: list[float | str] = [0.5] * layout.dimensions if layout.has_points else ["printer toner"]
     values += ["2030-01-01T12:00:00Z"] * (layout.width - layout.dimensions)
     example = (
         values if layout.has_vector or not layout.names else dict(zip(layout.names, values, strict=True))

@@ -14,6 +14,7 @@ from d3cas.errors import D3CASError
 from ..common import wire
 from ..common.input_ends import InputEnds
 from ..offline_master import Master
+from ..offline_master.backlog import Backlog
 from ..offline_master.clock import PartitionClock
 from ..online_worker.intake import Intake
 from ..online_worker.pacing import Pacer, batch_size
@@ -39,6 +40,7 @@ class Follower:
 
     def __init__(self, settings: FollowSettings) -> None:
         self.missing: str | None = f"Kafka at {settings.kafka}"
+        self.backlog = Backlog()
         self._settings = settings
         self._intake = Intake(settings)
         self._consumer = make_onlooker(settings)
@@ -91,11 +93,13 @@ class Follower:
         runs_on = not self._settings.time and model.points_seen > 0
         self._master.advance(self._clock.tick(survey.ends, survey.asked_at if runs_on else None))
         self.lag = self._clock.lag(survey.ends)
+        self.backlog.note(sum(survey.ends.values()), self.lag)
         self._intake.summariser.follow(model.guide)
         self._pacer.follow(wire.Directions(self._master.meaning, model.guide, model.now))
         return not self.lag
 
     def _take(self, messages: list[Message]) -> None:
+        self._intake.snapshot = self._master.model.snapshot
         counts = self._intake.add(messages)
         self._obstacle = None
         self._pacer.count(counts)
@@ -121,7 +125,9 @@ class Follower:
         flush, master = self._intake.flush(), self._master
         if not flush.progress:
             return
-        master.merge(flush.summary, flush.rejected, flush.records)
+        master.merge(flush.summary, flush.rejected, flush.records, flush.keys)
+        for event in flush.anomalies:
+            master.alert(event)
         master.skip(offsets=flush.skipped)
         self._clock.slack = master.model.guide.half_life_or_default
         self._clock.record(flush.progress)

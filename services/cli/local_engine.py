@@ -13,16 +13,19 @@ import numpy as np
 
 from d3cas.arrays import Floats
 from d3cas.clock import StreamClock
+from d3cas.results import Event
 
 from ..api.inlet import InletUnavailableError, pending
 from ..common import wire
+from ..common.anomalies import Lookout, few
 from ..common.decoding import Batch
 from ..common.records import Records
 from ..common.sampling import Sampler
 from ..common.settings import EngineSettings
 from ..common.store import Store, StoreUnavailableError
-from ..common.summarising import summariser_for
+from ..common.summarising import KeyBatches, summariser_for
 from ..offline_master import Master
+from ..offline_master.webhook import Webhook
 
 if TYPE_CHECKING:
     from .following import Follower
@@ -40,6 +43,7 @@ class _Post(NamedTuple):
     size: int
     times: Floats
     records: Records
+    anomalies: list[Event]
     committed: Future[None]
 
 
@@ -52,12 +56,14 @@ class LocalEngine:
         store: Store,
         on_commit: Callable[[], object],
         follower: "Follower | None" = None,
+        webhook: Webhook | None = None,
     ) -> None:
         self._unwritable: str | None = None
-        self._follower = follower
+        self._follower, self._webhook = follower, webhook
         self._settings, self._store, self._on_commit = settings, store, on_commit
         self._layout = settings.layout()
-        self._summariser = summariser_for(self._layout, settings.parameters())
+        self._summariser, self._keys = summariser_for(settings), KeyBatches(settings)
+        self._lookout = Lookout(settings)
         self._waiting: list[_Post] = []
         self._names: list[tuple[int, str | None, Future[None]]] = []
         self._arrived = threading.Condition()
@@ -74,8 +80,9 @@ class LocalEngine:
         times = np.full(len(batch.points), time.time()) if batch.times is None else batch.times
         sampler = Sampler(self._layout)
         sampler.add(batch, times)
+        anomalies = self._lookout.find(self._master.model.snapshot, batch, times)
         batch = replace(batch, read_named=None)  # lets the body go
-        post = _Post(batch, batch.size, times, sampler.flush(), pending())
+        post = _Post(batch, batch.size, times, sampler.flush(), anomalies, pending())
         with self._arrived:
             if self._closed or sum(one.size for one in self._waiting) > _MAX_WAITING_BYTES:
                 raise InletUnavailableError("no more points can wait for a commit; none of these was stored")
@@ -126,7 +133,10 @@ class LocalEngine:
         for post in posts:
             self._summarise(post)
         rejected = sum(len(post.batch.rejected) for post in posts)
-        self._master.merge(self._summariser.flush(), rejected, Records.join([post.records for post in posts]))
+        records = Records.join([post.records for post in posts])
+        self._master.merge(self._summariser.flush(), rejected, records, self._keys.flush())
+        for event in few([event for post in posts for event in post.anomalies]):
+            self._master.alert(event)
         self._master.bookmarks = {**self._master.bookmarks, "clock": wire.encode(self._clock)}
         self._advance()
         if self._commit():
@@ -140,9 +150,10 @@ class LocalEngine:
         if post.batch.times is not None and len(times):
             self._clock.observe(times, self._summariser.guide.half_life_or_default)
         for rows, part in post.batch.runs(_SLICE_NUMBERS // self._summariser.row_width):
-            if self._summariser.numbers >= _SLICE_NUMBERS:
-                self._master.merge(self._summariser.flush())
+            if self._summariser.numbers + self._keys.numbers >= _SLICE_NUMBERS:
+                self._master.merge(self._summariser.flush(), keys=self._keys.flush())
             self._summariser.add_batch(part, times[rows])
+            self._keys.add_batch(part, times[rows])
 
     def _cluster(self) -> None:
         with self._arrived:
@@ -151,11 +162,14 @@ class LocalEngine:
             self._master.rename(cluster, name)
         caught_up, model = self._advance(), self._master.model
         # Until a backlog's clock has started, there is no time to fade its rows to.
-        if caught_up or model.now > -math.inf or model.guide.half_life is None:
-            self._master.cluster()
+        is_timed = caught_up or model.now > -math.inf or model.guide.half_life is None
+        snapshot = self._master.cluster() if is_timed else None
         if self._unwritable:  # write even with nothing new, to learn whether the folder has recovered
             self._master.merge(None)
         is_stored = self._commit()
+        catching_up = self._follower is not None and self._follower.backlog.end_round()
+        if self._webhook and snapshot and is_stored:
+            self._webhook.tell(snapshot.events, catching_up=catching_up)
         for *_, committed in names:
             if is_stored:
                 committed.set_result(None)

@@ -32,6 +32,8 @@ class Sampler:
         self._held = 0
 
     def add(self, batch: Batch, times: Floats, key_of: KeyOf = no_key) -> None:
+        if self._layout.only_counts:
+            return
         room = max(_LEAST_OF_A_BATCH, self._limit - self._held)
         rows = spread_sample(batch.points, room, self._layout.metric)
         named, keep = batch.named(rows), self._layout.keep

@@ -13,7 +13,7 @@ from d3cas.snapshot import Snapshot
 from .records import Members
 from .wire import Meaning, decode
 
-Part = Literal["state", "snapshot", "events", "members", "catalogue", "status", "version"]
+Part = Literal["state", "snapshot", "events", "members", "catalogue", "rates", "status", "version"]
 PARTS: tuple[Part, ...] = get_args(Part)
 
 T = TypeVar("T")
@@ -56,6 +56,7 @@ class Status(msgspec.Struct, frozen=True):
     next_event: int = 0
     skipped: Skipped = Skipped()
     recovery: str | None = None  # the last rebuild, restore, import or reset, and what it lost
+    rates: int = 0  # the checksum of that part, so that readers know when to fetch it
 
     def precedes(self, other: "Status") -> bool:
         return self.serial < other.serial and (self.committed_at or 0) <= (other.committed_at or 0)

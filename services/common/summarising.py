@@ -1,9 +1,13 @@
-"""Batches into the engine: the one place on their way that tells points from texts."""
+"""Batches into the engine: the one place on their way that tells points, texts and keys apart."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 
+import numpy as np
+
 from d3cas.arrays import Floats, Ints
+from d3cas.bursts.counting import KeyCounts, Tally
 from d3cas.parameters import Parameters
 from d3cas.pyramid import FINEST_SPAN
 from d3cas.snapshot import Snapshot
@@ -11,9 +15,10 @@ from d3cas.summariser import Summariser
 from d3cas.summary import Summary
 from d3cas.text.summariser import TextSummariser
 
-from .decoding import Batch, Layout
+from .decoding import Batch
 from .decoding.named import as_document_id, as_json
 from .records import Records
+from .settings import EngineSettings
 
 KeyOf = Callable[[int], bytes | None]  # a message's Kafka key, by its index
 
@@ -23,8 +28,9 @@ def no_key(_index: int) -> None:
 
 
 class PointBatches(Summariser):
-    def __init__(self, parameters: Parameters, dimensions: int) -> None:
-        super().__init__(parameters, dimensions, FINEST_SPAN)
+    def __init__(self, parameters: Parameters, dimensions: int, bucket: float) -> None:
+        # A row must lie in one cell of the history, and in one bucket of the counts.
+        super().__init__(parameters, dimensions, math.gcd(int(FINEST_SPAN), int(bucket)))
         self.row_width = dimensions + 8  # about how many numbers a summary's row holds
 
     @property
@@ -34,6 +40,13 @@ class PointBatches(Summariser):
 
     def add_batch(self, batch: Batch, times: Floats, key_of: KeyOf = no_key) -> None:
         self.add(batch.points, times, batch.weights)
+
+
+class BareBatches(PointBatches):
+    """With nothing to cluster, a summary tells only how many records there were."""
+
+    def add_batch(self, batch: Batch, times: Floats, key_of: KeyOf = no_key) -> None:
+        self._points += len(times)
 
 
 class TextBatches(TextSummariser):
@@ -55,10 +68,36 @@ class TextBatches(TextSummariser):
         return super().flush()
 
 
-def summariser_for(layout: Layout, parameters: Parameters) -> PointBatches | TextBatches:
-    return TextBatches(parameters) if layout.text else PointBatches(parameters, layout.dimensions)
+class KeyBatches:
+    """The section that --count-by adds to any summary."""
+
+    def __init__(self, settings: EngineSettings) -> None:
+        self._tally = Tally(settings.count_by or "", settings.bucket)
+
+    @property
+    def numbers(self) -> int:
+        return 16 * self._tally.rows
+
+    def add_batch(self, batch: Batch, times: Floats, key_of: KeyOf = no_key) -> None:
+        if batch.keys is not None:
+            self._tally.add(batch.keys, times, batch.weights)
+
+    def flush(self) -> KeyCounts | None:
+        return self._tally.flush() or None
+
+
+def summariser_for(settings: EngineSettings) -> PointBatches | TextBatches:
+    layout, parameters = settings.layout(), settings.parameters()
+    if layout.text:
+        return TextBatches(parameters)
+    return (BareBatches if layout.only_counts else PointBatches)(
+        parameters, layout.dimensions, settings.bucket
+    )
 
 
 def assign(snapshot: Snapshot, rows: Batch | Records) -> tuple[Ints, Floats]:
     """Each row's cluster id, or -1, and its score."""
-    return snapshot.assign(rows.points) if rows.texts is None else snapshot.assign_texts(list(rows.texts))
+    if rows.texts is not None:
+        return snapshot.assign_texts(list(rows.texts))
+    count, width = rows.points.shape
+    return snapshot.assign(rows.points) if width else (np.full(count, -1), np.zeros(count))

@@ -7,9 +7,11 @@ from typing import NamedTuple, Self, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from d3cas.bursts.counting import KeyCounts
 from d3cas.errors import StateError
 from d3cas.model import Model
 from d3cas.packing import pack, unpack
+from d3cas.results import Event
 from d3cas.summary import Guide, Summary
 from d3cas.text.model import TextModel
 
@@ -82,6 +84,8 @@ class Report(msgspec.Struct, frozen=True):
     # The sections; each kind of summary has its own.
     micro_clusters: Summary | None = None
     records: Records | None = None
+    keys: KeyCounts | None = None
+    anomalies: tuple[Event, ...] = ()  # in a flush's last report
     names: dict[int, str | None] = {}  # for clusters, from the API; None takes one away
     flush: int = 0  # the same in all the reports of one flush
     more: bool = False  # another of them follows
@@ -113,7 +117,9 @@ class Piece(msgspec.Struct, frozen=True):
     data: bytes
 
 
-def reports_of(last: Report, summary: Summary, records: Records, max_bytes: int) -> list[Report]:
+def reports_of(
+    last: Report, summary: Summary, records: Records, max_bytes: int, keys: KeyCounts | None = None
+) -> list[Report]:
     """One flush as messages. `last` has the progress, so the clock cannot pass rows that are yet to merge."""
     last = replace(last, flush=secrets.randbits(63))
     blank = Report(last.meaning, assigning=last.assigning, flush=last.flush, more=True)
@@ -122,6 +128,7 @@ def reports_of(last: Report, summary: Summary, records: Records, max_bytes: int)
     return [
         *(replace(blank, records=part) for part in records.split(room)),
         *(replace(blank, micro_clusters=part) for part in parts),
+        *(replace(blank, keys=part) for part in (keys.split(room) if keys else ())),
         last,
     ]
 

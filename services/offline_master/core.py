@@ -2,11 +2,13 @@
 
 import math
 import time
+import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 
 import msgspec
 
+from d3cas.bursts.counting import KeyCounts
 from d3cas.errors import StateError
 from d3cas.model import ModelState
 from d3cas.results import Event
@@ -14,6 +16,7 @@ from d3cas.snapshot import Snapshot
 from d3cas.summary import Summary
 
 from ..common import wire
+from ..common.anomalies import few
 from ..common.catalogue import Catalogue
 from ..common.records import Records
 from ..common.settings import EngineSettings
@@ -22,6 +25,7 @@ from ..common.store import Part, Parts, Segments, Skipped, Status, Store
 from .alerts import newest, with_alerts
 from .history import History, HistoryState
 from .members import MemberPool
+from .rates import ONLY_COUNTS, Rates, RatesState
 
 _STATE_BYTES_A_SECOND = 1_000_000
 _LONGEST_UNSAVED_SECONDS = 60
@@ -37,6 +41,7 @@ class State(msgspec.Struct, frozen=True):
     skipped: Skipped = Skipped()
     past: HistoryState = msgspec.field(default_factory=HistoryState)
     alerts: list[Event] = []
+    rates: RatesState | None = None
 
 
 class Master:
@@ -77,13 +82,27 @@ class Master:
             self._stage(self._blank)
         else:
             self._restore(state, saved.snapshot() or self._blank)
+        self._rates = Rates(settings, state.rates if state and self.model.points_seen else None)
+        self._stage_rates()
+        if self._unwritten["rates"] == saved.read("rates") and self._rates_checksum == self.status.rates:
+            del self._unwritten["rates"]
 
-    def merge(self, summary: Summary | None, rejected: int = 0, records: Records | None = None) -> None:
+    def merge(
+        self,
+        summary: Summary | None,
+        rejected: int = 0,
+        records: Records | None = None,
+        keys: KeyCounts | None = None,
+    ) -> None:
         if summary is not None:
             self.model.merge(summary)
             self._history.add(summary)
+            self._rates.add_summary(summary, self.model.snapshot)
+        if keys is not None:
+            self._rates.add_keys(keys)
         if records is not None:
             self._pool.add(records)
+            self.model.note_texts(records.texts or ())
         self.rejected += rejected
         self._unsaved = True
 
@@ -114,9 +133,15 @@ class Master:
 
     def cluster(self) -> Snapshot | None:
         """A new snapshot for the next commit, or None if it would show nothing new."""
-        if not (self.model.needs_clustering or self.owes_snapshot or self._alerts):
+        is_due = self.model.needs_clustering or self.owes_snapshot or self._alerts
+        snapshot = self.model.cluster() if is_due else None
+        self._watch_rates(snapshot.events if snapshot else [])
+        if not (snapshot or self._alerts):
             return None
-        self.model.snapshot, self._alerts = with_alerts(self.model.cluster(), self._alerts, self._events), []
+        self.model.snapshot = with_alerts(snapshot or self.model.cluster(), few(self._alerts), self._events)
+        self._alerts = []
+        if self.meaning.fields == ():
+            self.model.snapshot = replace(self.model.snapshot, notes=[ONLY_COUNTS])
         self._stage(self.model.snapshot)
         self._history.record(self.model, self.model.snapshot)
         self._unsaved, self.owes_snapshot = True, False
@@ -182,7 +207,20 @@ class Master:
             self.skipped,
             self._history.state(),
             list(self._alerts),
+            self._rates.state(),
         )
+
+    def _watch_rates(self, changes: list[Event]) -> None:
+        if bursts := self._rates.advance(self.model.snapshot, self._events + changes, self.model.now):
+            self._alerts += bursts
+            self._save_due = 0.0  # saved with its event, a burst cannot start anew after a failover
+        if self._rates.changed:
+            self._stage_rates()
+            self._unsaved, self._rates.changed = True, False
+
+    def _stage_rates(self) -> None:
+        self._unwritten["rates"] = wire.encode(self._rates.watched())
+        self._rates_checksum = zlib.crc32(self._unwritten["rates"])
 
     def _stage(self, snapshot: Snapshot) -> None:
         """Make ready all that readers must get together with this snapshot."""
@@ -208,6 +246,7 @@ class Master:
             next_event=snapshot.next_event,
             skipped=self.skipped,
             recovery=self.recovery,
+            rates=self._rates_checksum,
         )
 
     def _restore(self, state: State, snapshot: Snapshot) -> None:

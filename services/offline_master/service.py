@@ -4,7 +4,7 @@ import logging
 import threading
 from contextlib import ExitStack, closing
 
-from d3cas.warm_up import load_kernels, load_text_kernels
+from d3cas.warm_up import load_burst_kernels, load_kernels, load_text_kernels
 
 from ..common import kafka, wire
 from ..common.lifecycle import wait_for
@@ -15,6 +15,7 @@ from ..common.store import LeaseLostError, StoreUnavailableError
 from .metrics import Metrics
 from .term import Term
 from .transactions import KafkaUnavailableError
+from .webhook import Webhook
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +26,11 @@ def run(settings: MasterSettings, stop: threading.Event) -> None:
     """Run until `stop` is set."""
     wire.Meaning.of(settings)  # wrong settings are refused before any waiting
     settings.parameters()
-    with monitoring(settings) as monitor, closing(RedisStore(settings)) as store:
+    with (
+        monitoring(settings) as monitor,
+        closing(RedisStore(settings)) as store,
+        closing(Webhook(settings, settings.bucket)) as webhook,
+    ):
         metrics = Metrics(monitor.registry)
         while wait_for(lambda: _take_office(settings, store, monitor), stop):
             log.info("master of %s: holding the lease", settings.name)
@@ -33,7 +38,7 @@ def run(settings: MasterSettings, stop: threading.Event) -> None:
             try:
                 store.warn_if_forgetful()
                 with ExitStack() as stack:
-                    Term(settings, store, monitor, metrics, stop, stack).serve()
+                    Term(settings, store, monitor, metrics, stop, stack, webhook).serve()
             except (LeaseLostError, StoreUnavailableError, KafkaUnavailableError) as error:
                 log.warning("standing down: %s", error)
                 monitor.beat(ready=False)
@@ -57,4 +62,5 @@ def _take_office(settings: MasterSettings, store: RedisStore, monitor: Monitor) 
         return None
     if not any(missing):
         (load_text_kernels if settings.text else load_kernels)()  # so that a takeover need not wait for them
+        load_burst_kernels()
     return " and ".join(filter(None, missing)) or "the lease, which another master holds"

@@ -17,6 +17,7 @@ from ..common.monitor import Monitor
 from ..common.redis_store import RedisStore
 from ..common.settings import MasterSettings
 from ..common.store import LeaseLostError, Part, StoreUnavailableError
+from .backlog import Backlog
 from .checkpoints import Checkpoints
 from .clock import PartitionClock
 from .core import Master
@@ -26,6 +27,7 @@ from .rebuild import Rebuild
 from .reports import Bookmark, ReportReader
 from .throttle import Throttle
 from .transactions import Outlet
+from .webhook import Webhook
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +45,9 @@ class Term:
         metrics: Metrics,
         stop: threading.Event,
         stack: ExitStack,
+        webhook: Webhook | None = None,
     ) -> None:
+        self._webhook, self._backlog = webhook, Backlog()
         self._settings, self._store, self._stop = settings, store, stop
         self._monitor, self._metrics = monitor, metrics
         self._outlet = stack.enter_context(closing(Outlet(settings, stop, lambda: monitor.beat(ready=False))))
@@ -132,7 +136,9 @@ class Term:
             return
         if report.meaning == self._master.meaning:
             try:
-                self._master.merge(report.micro_clusters, report.rejected, report.records)
+                self._master.merge(report.micro_clusters, report.rejected, report.records, report.keys)
+                for event in report.anomalies:
+                    self._master.alert(event)
             except InputError as flaw:  # raising would stop every master at this report
                 log.error("skipped a summary: %s", flaw)
                 self._master.skip(summaries=1)
@@ -177,6 +183,8 @@ class Term:
             self._master.recovery, self._rebuild = self._rebuild.outcome(self._master), None
             self._metrics.rebuilds.inc()
         self._commit()
+        if self._webhook:
+            self._webhook.tell(snapshot.events if snapshot else (), catching_up=self._backlog.end_round())
 
     def _directions(self) -> wire.Directions:
         master, bookmark = self._master, self._bookmark
@@ -199,6 +207,7 @@ class Term:
         runs_on = not self._settings.time and self._master.model.points_seen > 0
         self._master.advance(self._clock.tick(ends, asked_at if runs_on else None, rounds))
         self._lag = self._clock.lag(ends)
+        self._backlog.note(sum(ends.values()), self._lag)
         self._metrics.lag.set(self._lag)
         return not self._lag
 

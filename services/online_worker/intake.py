@@ -11,16 +11,20 @@ import numpy as np
 from confluent_kafka import Message
 
 from d3cas.arrays import Floats, Ints
+from d3cas.bursts.counting import KeyCounts
 from d3cas.clock import StreamClock
+from d3cas.results import Event
+from d3cas.snapshot import Snapshot
 from d3cas.summary import Summary
 
 from ..common import wire
+from ..common.anomalies import Lookout, few
 from ..common.decoding import Batch
 from ..common.decoding.messages import MessageReader
 from ..common.records import Records
 from ..common.sampling import Sampler
 from ..common.settings import WorkerSettings
-from ..common.summarising import summariser_for
+from ..common.summarising import KeyBatches, summariser_for
 from .assigner import Assigner
 from .rejections import rejection_record
 
@@ -49,6 +53,8 @@ class Cursor:
 class Flush:
     summary: Summary
     records: Records
+    keys: KeyCounts | None
+    anomalies: tuple[Event, ...]
     assignments: list[tuple[bytes | None, bytes]]
     rejected: int
     rejections: list[bytes]
@@ -65,19 +71,21 @@ class _Run(NamedTuple):
 class Intake:
     def __init__(self, settings: WorkerSettings) -> None:
         layout = settings.layout()
-        self.summariser = summariser_for(layout, settings.parameters())
+        self.summariser = summariser_for(settings)
+        self.snapshot: Snapshot | None = None  # that anomalies are judged by
         self.cursors: dict[wire.Partition, Cursor] = {}
         self.row_width = self.summariser.row_width
         self.assigner = Assigner(layout.id)
         self.reader = MessageReader(layout, settings)
-        self._sampler = Sampler(layout)
+        self._sampler, self._keys = Sampler(layout), KeyBatches(settings)
+        self._lookout, self._anomalies = Lookout(settings), list[Event]()
         self._rejections: list[bytes] = []
         self._rejected = self._skipped = self._passed_over = 0
 
     @property
     def full(self) -> bool:
         return (
-            self.summariser.numbers > _FULL_NUMBERS
+            self.summariser.numbers + self._keys.numbers > _FULL_NUMBERS
             or len(self._rejections) > _FULL_REJECTIONS
             or self.assigner.full
         )
@@ -101,9 +109,11 @@ class Intake:
         self._passed_over += batch.passed_over
         times = _kafka_times(messages)[batch.source] if batch.times is None else batch.times
         if len(times):
-            for add in (self.summariser.add_batch, self._sampler.add):
+            for add in (self.summariser.add_batch, self._keys.add_batch, self._sampler.add):
                 add(batch, times, lambda index: messages[index].key())
             self.assigner.add(messages, batch)
+            if found := self._lookout.find(self.snapshot, batch, times, lambda index: messages[index].key()):
+                self._anomalies = few(self._anomalies + found)
         counts = {}
         for partition, runs in self._runs(messages, batch.source).items():
             cursor, own_times = self.cursors[partition], np.concatenate([times[run.rows] for run in runs])
@@ -144,6 +154,8 @@ class Intake:
         flush = Flush(
             self.summariser.flush(),
             self._sampler.flush(),
+            self._keys.flush(),
+            tuple(self._anomalies),
             self.assigner.flush(),
             self._rejected,
             self._rejections,
@@ -152,6 +164,7 @@ class Intake:
             self._passed_over,
         )
         self._rejections, self._rejected, self._skipped, self._passed_over = [], 0, 0, 0
+        self._anomalies = []
         return flush
 
     def _runs(self, messages: list[Message], source: Ints) -> dict[wire.Partition, list[_Run]]:

@@ -52,7 +52,7 @@ class Worker:
         self._transactions = Transactions(settings, monitor, stop)
         self._directions = DirectionsReader(settings, self._meaning)
         self._consumer = kafka.make_consumer(settings, settings.worker_group, _GROUP_CONFIG)
-        self._regions = RegionsReader(settings) if settings.assignments else None
+        self._regions = RegionsReader(settings) if settings.assignments or settings.alert_rate else None
         self._bounds = InputEnds(settings)
         self._offsets = Offsets([])
         self._pacer = Pacer(self._consumer, self._intake)
@@ -127,7 +127,9 @@ class Worker:
             if self._waiting:  # go back for the records that have waited
                 self._flush()
                 self._rewind()
-            self._intake.assigner.snapshot = snapshot
+            self._intake.snapshot = snapshot
+            if self._settings.assignments:
+                self._intake.assigner.snapshot = snapshot
 
     def _consume(self, timeout: float) -> None:
         if not (offsets := self._offsets).placed:
@@ -213,11 +215,14 @@ class Worker:
             self._meaning,
             flush.rejected,
             progress,
-            self._settings.assignments,
+            self._regions is not None,
             skipped=flush.skipped,
+            anomalies=flush.anomalies,
             worker=self._number,
         )
-        for report in wire.reports_of(last, flush.summary, flush.records, kafka.MAX_MESSAGE_BYTES):
+        for report in wire.reports_of(
+            last, flush.summary, flush.records, kafka.MAX_MESSAGE_BYTES, flush.keys
+        ):
             yield Outgoing(topic("micro-clusters"), kafka.ORDERED_PARTITION, wire.encode(report))
 
     def _rewind(self) -> None:

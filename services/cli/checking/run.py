@@ -20,7 +20,7 @@ def run_checks(settings: CheckSettings) -> bool:
     """Print the findings, and say whether nothing would stop the services."""
     configure_logging(settings.log_level)
     settings.parameters()
-    if has_features := bool(settings.features or settings.dimensions or settings.text):
+    if has_features := bool(settings.clusters or settings.count_by):
         settings.layout()  # wrong settings are refused before any wait
     findings, schemas, messages = Findings(), schema_reader(settings), []
     if missing := kafka.ensure_topics(settings):  # with no topic to ensure, it only connects

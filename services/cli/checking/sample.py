@@ -64,7 +64,7 @@ def show_decoded(settings: CheckSettings, messages: list[Message], findings: Fin
             reasons[rejection.reason] += rejection.points
             first.setdefault(rejection.reason, portion[rejection.index])
     say = findings.ok if accepted else findings.problem if reasons else findings.note
-    noun = "texts" if settings.text else "points"
+    noun = "texts" if settings.text else "points" if settings.clusters else "keys"
     say(f"of {len(messages):,} sampled messages, {accepted:,} {noun} would be read")
     for example in examples:
         findings.detail(example)
@@ -84,6 +84,9 @@ def _example(batch: Batch, row: int) -> str:
     point = batch.points[row]
     numbers = ", ".join(f"{value:.8g}" for value in point[:8]) + ", ..." * (len(point) > 8)
     content = f"[{numbers}]" if batch.texts is None else repr(batch.texts[row][:80])
+    if batch.keys is not None:
+        key = "no key" if batch.keys[row] is None else f"the key {batch.keys[row][:80]!r}"
+        content = key if content == "[]" else f"{content} with {key}"
     return content + ("" if batch.times is None else f" at {_date(batch.times[row])}")
 
 

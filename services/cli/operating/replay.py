@@ -83,7 +83,7 @@ class Replay:
     def _merge(self, ends: Mapping[wire.Partition, int]) -> int:
         """Hand the master what was taken in. Gives the offsets that are left."""
         master, flush = self._master, self._intake.flush()
-        master.merge(flush.summary, flush.rejected, flush.records)
+        master.merge(flush.summary, flush.rejected, flush.records, flush.keys)
         self.clock.slack = master.model.guide.half_life_or_default
         self.clock.record(flush.progress)
         master.advance(self.clock.tick(ends, None))

@@ -16,7 +16,7 @@ from .layout import Layout
 from .named import Named, ReadNamed
 
 Objects = NDArray[np.object_]
-_COLUMNS = ("points", "times", "source", "place", "weights", "texts", "ids")
+_COLUMNS = ("points", "times", "source", "place", "weights", "texts", "ids", "keys")
 
 
 def objects(values: Sequence[object]) -> Objects:
@@ -36,7 +36,7 @@ class Rejection:
 class Batch:
     """Rows in the order of their messages."""
 
-    points: Points  # (n, d); of a text stream, (n, 0)
+    points: Points  # (n, d); of texts or of keys alone, (n, 0)
     times: Floats | None  # (n,) epoch seconds; None without a time field
     source: Ints  # (n,) the index of each row's message
     rejected: list[Rejection]
@@ -46,11 +46,12 @@ class Batch:
     passed_over: int = 0  # tombstones, and records that --where left out
     texts: Objects | None = None  # (n,) of a text stream
     ids: Objects | None = None  # (n,) of a text stream with --id
+    keys: Objects | None = None  # (n,) with --count-by; None for a row that has no key
 
     @classmethod
     def empty(cls, layout: Layout, rejected: Sequence[Rejection] = ()) -> "Batch":
         times = None if layout.time is None else np.empty(0)
-        width, texts = (0, objects([])) if layout.text else (layout.dimensions, None)
+        width, texts = layout.dimensions * layout.has_points, objects([]) if layout.text else None
         return cls(np.empty((0, width)), times, np.empty(0, np.int64), list(rejected), texts=texts)
 
     @classmethod
@@ -64,6 +65,7 @@ class Batch:
     @classmethod
     def _in_order(cls, parts: Sequence["Batch"]) -> "Batch":
         placed = any(part.place is not None for part in parts)
+        keyed = any(part.keys is not None for part in parts)
         with np.errstate(invalid="ignore"):  # a signalling NaN, whose row will be rejected
             joined = cls(
                 _joined([part.points for part in parts]),  # float32 beside float64 widens
@@ -73,15 +75,22 @@ class Batch:
                 _joined([part.places(np.arange(len(part.source))) for part in parts]) if placed else None,
                 weights=_joined([part.weights for part in parts]),
                 texts=_joined([part.texts for part in parts]),
+                keys=_joined([part.all_keys for part in parts]) if keyed else None,
             )
         if (np.diff(joined.source) >= 0).all():
             return joined
         return joined._take(np.argsort(joined.source, kind="stable"))
 
     @property
+    def all_keys(self) -> Objects:
+        """Also of a format that has no place for them."""
+        return np.full(len(self.source), None) if self.keys is None else self.keys
+
+    @property
     def size(self) -> int:
-        """About how many bytes its points or texts take."""
-        return self.points.nbytes if self.texts is None else sum(map(len, self.texts)) + 64 * len(self.texts)
+        """About how many bytes its points, texts and keys take."""
+        words = [column for column in (self.texts, self.keys) if column is not None]
+        return self.points.nbytes + sum(sum(map(len, filter(None, one))) + 64 * len(one) for one in words)
 
     def runs(self, step: int) -> Iterator[tuple[slice, "Batch"]]:
         for start in range(0, len(self.source), step):

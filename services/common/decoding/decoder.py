@@ -45,11 +45,13 @@ class Decoder:
         self.layout = layout
         self.ignore_time = ignore_time
         if layout.text:
-            self._read_texts(TextReader(layout, layout.text, ignore_time).read)
+            self._read_named(TextReader(layout, layout.text, ignore_time).read)
+        elif layout.only_counts:
+            self._read_named(ObjectReader(layout, ignore_time).read)
         else:
             self._read_points(layout, ignore_time)
 
-    def _read_texts(self, read: ReadMany) -> None:
+    def _read_named(self, read: ReadMany) -> None:
         """One reader takes every message, and rejects what is no JSON object or string."""
         self._arrays = self._lines = self._plain_lines = read
         self._quick = self._json = dict.fromkeys((b"{", b'"'), read)
@@ -150,7 +152,10 @@ class Decoder:
             untimed = np.flatnonzero(~np.isfinite(batch.times)).tolist()
             faults |= dict.fromkeys(untimed, f"{self.layout.time} is not a time")
         layout = self.layout
-        if batch.texts is None:
+        if layout.only_counts:
+            keyless = [row for row, key in enumerate(batch.all_keys.tolist()) if key is None]
+            faults |= dict.fromkeys(keyless, f"`{layout.count_by}` is missing, empty, or no text or number")
+        elif batch.texts is None:
             faults |= row_faults(batch.points, layout.metric)
         else:
             faults |= null_faults(batch.texts, layout.text or "")

@@ -28,11 +28,21 @@ class Layout:
     weight: str | None = None
     needs_time: bool = True  # a prediction may leave the time out
     text: str | None = None  # the field of a text stream, whose `dimensions` are those of its map
+    count_by: str | None = None
+
+    @property
+    def only_counts(self) -> bool:
+        """Whether there is nothing to cluster. The model then has one dimension, and stays empty."""
+        return self.fields == ()
+
+    @property
+    def has_points(self) -> bool:
+        return not (self.text or self.only_counts)
 
     @property
     def has_vector(self) -> bool:
         """Whether a field holds a list of numbers. A point is all the fields' numbers, in their order."""
-        return self.fields is not None and len(self.fields) < self.dimensions
+        return 0 < len(self.fields or ()) < self.dimensions
 
     @property
     def selecting(self) -> tuple[str, ...]:
@@ -43,12 +53,12 @@ class Layout:
     def is_flat(self) -> bool:
         """Whether an object is read by taking one value from each of a few keys."""
         plain = self.fields is not None and not any("." in name for name in self.names or ())
-        return plain and not self.has_vector and not self.selecting
+        return plain and not (self.has_vector or self.selecting or self.count_by)
 
     @property
     def carried(self) -> tuple[str, ...]:
-        """The fields that go with a record to its cluster's members."""
-        return (self.id, *self.keep) if self.id else self.keep
+        """The fields that go with a record, besides its features and its time."""
+        return tuple(filter(None, (self.id, *self.keep, self.count_by)))
 
     @property
     def time_column(self) -> int | None:
@@ -66,17 +76,18 @@ class Layout:
     @property
     def names(self) -> tuple[str, ...] | None:
         """The name of each of those values, if the features have names."""
-        if self.text:
-            return (self.text, self.time) if self.time else (self.text,)
+        if not self.has_points:
+            return tuple(filter(None, (self.text or self.count_by, self.time)))
         if self.fields is None or self.time is None or self.time in self.fields:
             return self.fields
         return (*self.fields, self.time)
 
     def describe(self) -> str:
         """The expected record, in words for a rejection."""
-        if self.text:
+        if not self.has_points:
+            content = f"a text ({self.text})" if self.text else f"a key ({self.count_by})"
             time = f" and its time ({self.time})" if self.needs_time and self.time else ""
-            return f"a JSON object with a text ({self.text}){time}"
+            return f"a JSON object with {content}{time}"
         numbers = "1 number" if self.dimensions == 1 else f"{self.dimensions} numbers"
         if self.fields and len(self.fields) <= 8:
             numbers += f" ({', '.join(self.fields)})"

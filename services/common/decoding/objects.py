@@ -14,6 +14,7 @@ from d3cas.arrays import Floats, Ints
 from d3cas.errors import InputError
 
 from .batch import Batch, Objects
+from .keys import as_keys
 from .layout import Layout
 from .named import members
 from .paths import MISSING, find_all, splits
@@ -29,7 +30,8 @@ class ObjectReader:
     def __init__(self, layout: Layout, ignore_time: bool) -> None:
         self._layout = layout
         self._time = None if ignore_time else layout.time
-        names = [*(layout.fields or ()), *filter(None, [layout.text, self._time]), *layout.selecting]
+        others = (layout.text, layout.count_by, self._time)
+        names = [*(layout.fields or ()), *filter(None, others), *layout.selecting]
         keys = {*names, *(key for name in names for key, _ in splits(name))}
         wanted = TypedDict("wanted", dict.fromkeys(keys, Any), total=False)  # type: ignore[misc]
         try:  # other fields are passed over, unparsed
@@ -51,6 +53,8 @@ class ObjectReader:
             records, source = list(compress(records, wanted.tolist())), source[wanted]
         (points, content), times = self._content(records, faults), self._times(records, faults)
         batch = Batch(points, times, source, rejected, weights=self._weights(records, faults), texts=content)
+        if self._layout.count_by:
+            batch = replace(batch, keys=as_keys(find_all(records, self._layout.count_by, None)))
         if faults:
             text_of = dict(zip(indices.tolist(), texts, strict=True))
             faults = {row: _with_near_miss(why, text_of[source[row]]) for row, why in faults.items()}
@@ -70,6 +74,8 @@ class ObjectReader:
 
     def _points(self, records: Sequence[Any], faults: Faults) -> Floats:
         layout = self._layout
+        if layout.only_counts:
+            return np.empty((len(records), 0))
         if layout.fields is None:
             faults.update(
                 dict.fromkeys(range(len(records)), "a JSON object needs --fields to name its features")

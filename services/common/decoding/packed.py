@@ -16,6 +16,7 @@ from ..conditions import Condition
 from .arrow_size import check_size
 from .batch import Batch, Objects
 from .columns import POINT, UNNAMED_ROW, column, read_points, read_unnamed, to_floats, to_times, to_values
+from .keys import keys_of_table
 from .layout import Layout
 from .named import CARRIER, Named
 from .selection import select
@@ -71,14 +72,15 @@ def read_arrow(value: bytes, layout: Layout, index: int, *, timed: bool = True) 
     try:
         table = checked_arrow(value)
         texts = read_texts(table, layout.text) if layout.text else None
-        if texts is None and table.column_names == [UNNAMED_ROW]:
+        if layout.has_points and table.column_names == [UNNAMED_ROW]:
             points, times = read_unnamed(table.column(0), layout, timed=timed)
             return Batch(np.ascontiguousarray(points), times, np.full(len(points), index), [])
         others = {layout.time, CARRIER, *layout.carried, *layout.selecting}
-        points = read_points(table, layout, others) if texts is None else np.empty((len(texts), 0))
+        points = read_points(table, layout, others) if layout.has_points else np.empty((len(table), 0))
         times = to_times(column(table, layout.time), layout.date_order) if timed and layout.time else None
         weights = None if layout.weight is None else to_floats(column(table, layout.weight)).astype(float)
-        batch = Batch(points, times, np.full(len(points), index), [], weights=weights, texts=texts)
+        keys = keys_of_table(table, layout.count_by) if layout.count_by else None
+        batch = Batch(points, times, np.full(len(points), index), [], weights=weights, texts=texts, keys=keys)
         met = table.schema.metadata or {}
         unmet = [condition for condition in layout.where if _mark(condition) not in met]
         if not unmet:
@@ -128,6 +130,8 @@ def _record_batch(
 ) -> pa.RecordBatch:
     if layout.text:
         columns = {layout.text: pa.array(texts, pa.string())}
+    elif layout.only_counts:  # the keys follow, among the named fields
+        columns = {POINT: pa.nulls(len(points))}
     elif layout.fields and not layout.has_vector:
         columns = dict(zip(layout.fields, map(_wrapped, points.T), strict=True))
     else:

@@ -11,6 +11,7 @@ from .records import MemberSettings, RecordSettings
 from .redis import RedisSettings
 from .registry import RegistrySettings
 from .services import ApiSettings, MasterSettings, UpSettings, WorkerSettings
+from .webhook import WebhookSettings
 
 __all__ = [
     "ApiSettings",
@@ -31,5 +32,6 @@ __all__ = [
     "Settings",
     "Topic",
     "UpSettings",
+    "WebhookSettings",
     "WorkerSettings",
 ]

@@ -52,6 +52,12 @@ class EngineSettings(MemberSettings, ModelSettings):
     retention: Duration = Field(
         30 * 86_400.0, description="How long the past can be asked about, in the data's time. Default: 30d."
     )
+    alert_rate: float | None = Field(
+        None, ge=1e-5, le=0.1, description="The share of records, such as 0.001, that become anomaly events."
+    )
+    bucket: Duration = Field(
+        60.0, ge=1, le=86_400, multiple_of=1, description="The time that each count covers. Default: 1m."
+    )
     searchable: int = Field(
         100_000, ge=0, description="With --text: how many of the newest documents are searched. 0 keeps none."
     )

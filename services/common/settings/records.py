@@ -67,6 +67,11 @@ class RecordSettings(Settings):
     def distance(self) -> "Metric":
         return self.metric or ("geo" if self.lat else "euclidean")
 
+    @property
+    def clusters(self) -> bool:
+        """Whether anything was named to cluster."""
+        return bool(self.features or self.dimensions or self.text)
+
     def layout(self) -> "Layout":
         from d3cas.checks import MAX_DIMENSIONS
         from d3cas.text.summariser import MAP_DIMENSIONS
@@ -94,10 +99,26 @@ class MemberSettings(RecordSettings):
     keep: Names | None = Field(
         None, max_length=32, description="The fields to show with a cluster's members, such as title,user."
     )
+    count_by: str | None = Field(
+        None, description="Count the values of this field, such as query or url, and warn of their bursts."
+    )
+
+    @model_validator(mode="after")
+    def _check_metric(self) -> Self:
+        if self.count_by and self.metric and not self.clusters:
+            raise ValueError("--metric needs features: give --fields, or leave it out to count keys alone")
+        return self
 
     @property
     def carried(self) -> tuple[str, ...]:
-        return tuple(filter(None, (self.id, *(self.keep or ()))))
+        return tuple(filter(None, (self.id, *(self.keep or ()), self.count_by)))
 
     def layout(self) -> "Layout":
-        return replace(super().layout(), id=self.id, keep=self.keep or ())
+        from ..decoding import Layout
+
+        if self.count_by and not self.clusters:
+            layout = Layout((), 1, self.time, date_order=self.date_order)
+            layout = replace(layout, where=self.where or (), weight=self.weight)
+        else:
+            layout = super().layout()
+        return replace(layout, id=self.id, keep=self.keep or (), count_by=self.count_by)

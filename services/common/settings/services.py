@@ -14,6 +14,7 @@ from .model import EngineSettings
 from .records import MemberSettings
 from .redis import RedisSettings
 from .registry import RegistrySettings
+from .webhook import WebhookSettings
 
 if TYPE_CHECKING:  # imported on use, so that `d3cas --help` loads no heavy library
     from ..decoding import Layout
@@ -27,8 +28,8 @@ class WorkerSettings(MonitorSettings, RegistrySettings, GroupSettings, EngineSet
     )
 
     def layout(self) -> "Layout":
-        if self.raw and self.text:
-            raise InputError("--text cannot be combined with --raw")
+        if self.raw and (self.text or self.count_by):
+            raise InputError(f"--{'text' if self.text else 'count-by'} cannot be combined with --raw")
         if self.raw and self.schema_registry:
             raise InputError(
                 "bare floats can look like a schema's id: give --raw or --schema-registry, not both"
@@ -36,7 +37,7 @@ class WorkerSettings(MonitorSettings, RegistrySettings, GroupSettings, EngineSet
         return replace(super().layout(), raw=self.raw)
 
 
-class MasterSettings(MonitorSettings, RedisSettings, GroupSettings, EngineSettings):
+class MasterSettings(WebhookSettings, MonitorSettings, RedisSettings, GroupSettings, EngineSettings):
     """`d3cas master`"""
 
 
@@ -44,7 +45,7 @@ class ApiSettings(HttpSettings, RedisSettings, KafkaSettings, MemberSettings):
     """`d3cas api`"""
 
 
-class UpSettings(HttpSettings, EngineSettings):
+class UpSettings(WebhookSettings, HttpSettings, EngineSettings):
     """`d3cas up`"""
 
     state_dir: Path = Field(Path("d3cas-state"), description="The folder that keeps the model between runs.")

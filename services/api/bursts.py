@@ -1,0 +1,103 @@
+"""The routes that tell of bursts, and forecast a key's or a cluster's counts."""
+
+from dataclasses import asdict
+from typing import Annotated, Self
+
+from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
+from pydantic import BaseModel, Field, model_validator
+
+from d3cas.bursts.counting_clusters import NOISE
+from d3cas.bursts.counting_keys import WATCHED
+from d3cas.bursts.counting_series import KEPT_BURSTS, Count
+
+from ..common.decoding.keys import MAX_KEY
+from .cache import SnapshotCache
+from .questions import refuse_repeats
+from .reads import CACHED, MISSING, answer_with
+from .view import Page
+
+MAX_STEPS = 1000
+
+
+class Burst(BaseModel):
+    key: str | None
+    cluster: int | None
+    start: float
+    peak: float
+    end: float | None = Field(description="Null while it lasts.")
+    size: float = Field(description="The count beyond the expected, so far.")
+    peak_count: float
+    expected: float = Field(description="For one bucket, at the start.")
+
+
+class Bursts(BaseModel):
+    bucket: float | None = Field(description="In seconds; null until a master has run.")
+    late: float = Field(description="How many records came after their bucket had closed.")
+    bursts: list[Burst]
+
+
+class Subject(BaseModel, frozen=True, extra="forbid"):
+    key: str | None = Field(None, min_length=1, description="A value of the --count-by field.")
+    cluster: int | None = Field(None, ge=0, description="A cluster's or a topic's id.")
+    steps: int = Field(4, ge=1, le=MAX_STEPS, description="How many buckets ahead.")
+
+    @model_validator(mode="after")
+    def _check_one(self) -> Self:
+        if (self.key is None) == (self.cluster is None):
+            raise ValueError("give either key or cluster")
+        return self
+
+
+class TimedCount(BaseModel):
+    time: float = Field(description="The start of the bucket.")
+    count: float
+
+
+class Forecast(BaseModel):
+    bucket: float
+    recent: list[TimedCount]
+    forecast: list[TimedCount]
+
+
+def add_bursts(app: FastAPI, cache: SnapshotCache) -> None:
+    @app.get("/v1/bursts", response_model=Bursts, responses=CACHED, tags=["bursts"])
+    def bursts(
+        request: Request, limit: Annotated[int, Query(ge=1, le=KEPT_BURSTS)] = KEPT_BURSTS
+    ) -> Response:
+        """The bursts of keys and of clusters, newest first."""
+        if (watched := cache.watched()) is None:
+            return answer_with(cache, _page(Bursts(bucket=None, late=0, bursts=[])), request)
+        found = [asdict(one) | {"cluster": None} for one in watched.keys.bursts()]
+        of_clusters = (one for one in watched.clusters.bursts() if one.key != NOISE)
+        found += [asdict(one) | {"key": None, "cluster": one.key} for one in of_clusters]
+        found.sort(key=lambda one: (one["start"], one["size"]), reverse=True)
+        listed = [Burst(**one) for one in found[:limit]]
+        answer = Bursts(bucket=watched.keys.seconds, late=watched.late, bursts=listed)
+        return answer_with(cache, _page(answer), request)
+
+    @app.get(
+        "/v1/forecast",
+        response_model=Forecast,
+        responses=CACHED | MISSING,
+        dependencies=[Depends(refuse_repeats)],
+        tags=["bursts"],
+    )
+    def forecast(request: Request, subject: Annotated[Subject, Query()]) -> Response:
+        """The counts of the last closed buckets, and those expected in the next."""
+        watched, name = cache.watched(), subject.key[:MAX_KEY] if subject.key else str(subject.cluster)
+        series = watched and (watched.keys if subject.key else watched.clusters)
+        if series is None or name not in series.rows:
+            who = f"the {WATCHED:,} busiest keys of --count-by" if subject.key else "the live clusters"
+            raise HTTPException(404, f"there are no counts of it: {who} have them, once a bucket has closed")
+        recent, ahead = map(_timed, series.outlook(name, subject.steps))
+        return answer_with(
+            cache, _page(Forecast(bucket=series.seconds, recent=recent, forecast=ahead)), request
+        )
+
+
+def _timed(counts: list[Count]) -> list[TimedCount]:
+    return [TimedCount(time=one.time, count=one.number) for one in counts]
+
+
+def _page(answer: BaseModel) -> Page:
+    return Page(answer.model_dump_json().encode())
