@@ -72,5 +72,5 @@ class Rows:
         if not snapshot.clusters:
             return np.full(len(self), -1)
         if self.terms is None or snapshot.topics is None:
-            return snapshot.assign_positions(self.positions)[0]
+            return snapshot.label(self.positions)
         return snapshot.topics.assign_vectors(weighted(self.terms, snapshot.topics.weights))[0]
