@@ -15,7 +15,7 @@ TIMES = [datetime(2024, 3, 15, tzinfo=UTC) + timedelta(minutes=minute) for minut
 STEADY = np.random.default_rng(0).poisson(20, len(TIMES)).tolist()
 RISING = [*STEADY[:100], 150, 300, 120, *STEADY[103:]]
 ROWS = list(zip(TIMES, STEADY, RISING, strict=True))
-BURST = ("2024-03-15T01:40:00Z", "2024-03-15T01:41:00Z", "2024-03-15T01:42:00Z", "300")
+BURST = ("2024-03-15T01:40:00Z", "2024-03-15T01:41:00Z", "2024-03-15T01:43:00Z", "300")
 
 
 def keyed(form):
@@ -58,7 +58,7 @@ def test_every_layout_of_a_series_gives_the_same_burst(run, layout):
 
 
 def test_a_bare_column_gives_row_numbers_and_an_open_burst_has_no_end(run):
-    assert run(map(str, RISING)) == [("column1", "101", "102", "103", "300")]
+    assert run(map(str, RISING)) == [("column1", "101", "102", "104", "300")]
     assert run(map(str, RISING[:102])) == [("column1", "101", "102", "", "300")]
 
 
@@ -75,7 +75,9 @@ def test_a_log_with_a_row_every_second_is_no_series(run):
     seconds = [*range(6000), *range(5400, 5460)]
     urls = [*random.integers(50, size=6000), *["hot"] * 60]
     rows = (f"{TIMES[0] + timedelta(seconds=at)},{url},512" for at, url in zip(seconds, urls, strict=True))
-    assert [(row[0], row[-1]) for row in run(["time,url,bytes", *rows], "--count-by", "url")] == [("hot", "60")]
+    assert [(row[0], row[-1]) for row in run(["time,url,bytes", *rows], "--count-by", "url")] == [
+        ("hot", "60")
+    ]
 
 
 def test_a_new_key_is_caught_and_is_no_formula(run):
@@ -88,6 +90,7 @@ def test_a_new_key_is_caught_and_is_no_formula(run):
     [
         (LAYOUTS["series"], ["--bucket", "10s"], "60 s apart"),
         ([*LAYOUTS["series"], "1970-01-01,5"], [], "stray times"),
+        ([*LAYOUTS["series"][:-1], f"{TIMES[-1]},1.523"], [], "--decimal"),
         (["url,n", "a,1", "b,2"], ["--count-by", "url"], "--time"),
         (["url,2024-01-01,2024-01-02,2024-01-03", "a,1,2,3"], [], "turn the table"),
         (["time,url,x,y", *keyed("{t},{key},{n},{n}")], ["--count-by", "url"], "--fields"),

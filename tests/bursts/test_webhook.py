@@ -17,6 +17,7 @@ from d3cas_services.offline_master import backlog
 from d3cas_services.offline_master.webhook import MOST_WAITING, Webhook
 from tests.page.alerting import COUNTING, events_of, send_alerting_stream
 from tests.page.browsing import server
+from tests.pipeline.harness import CENTRES, Pipeline, blobs, records
 from tests.support import free_port, wait_until
 
 SECRET = "s3cret"
@@ -131,3 +132,34 @@ def test_up_posts_a_burst_once_even_across_a_restart_and_the_client_lists_it(rec
         assert events_of(api, "burst") == [told]
     assert receiver.bodies == [told]
     assert not any(SECRET.encode() in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())
+
+
+def test_masters_are_silent_on_a_backlog_and_post_later_events_once_across_a_takeover(
+    receiver, stack, deployment
+):
+    settings = {
+        "fields": "x,y",
+        "time": "t",
+        "half_life": "never",
+        "eps": 1,
+        "min_weight": 10,
+        "partitions": 1,
+    }
+    with closing(
+        Pipeline(stack, deployment.name, **settings, webhook=receiver.url, webhook_events="birth")
+    ) as pipeline:
+
+        def send_cluster(number, when):
+            pipeline.send(records(blobs(100, centres=CENTRES[[number]])[0], [when] * 100))
+
+        pipeline.create_topics()
+        send_cluster(0, time.time() - 3600)
+        first, _ = pipeline.master(), pipeline.worker()
+        pipeline.settled(100)
+        pipeline.master()
+        pipeline.pause(2)
+        send_cluster(1, time.time() - 1800)
+        assert sequences(receiver, 1) == [1]
+        first.stop()
+        send_cluster(2, time.time())
+        assert sequences(receiver, 2) == [1, 2]

@@ -34,8 +34,8 @@ const subjectOf = ({ key, cluster }) => (key === null ? { cluster } : { key });
 const tagOf = (subject) => subjectTag(subject, titleOf(plot.clusters.find(({ id }) => id === subject.cluster), 2));
 
 const load = coalesced(async () => {
-  const answer = await read("v1/bursts").catch(() => null);
-  bursts = answer?.bursts.slice(0, LISTED) ?? bursts;
+  const answer = await read(`v1/bursts?limit=${LISTED}`).catch(() => null);
+  bursts = answer?.bursts ?? bursts;
   const isShown = bursts.length > 0 || Boolean(plot.count_by);
   document.body.classList.toggle("bursts", isShown);
   $("#bursts").hidden = !isShown;

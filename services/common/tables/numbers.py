@@ -19,6 +19,7 @@ _MISSING = ["", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
 _MARKS: dict[DecimalMark, tuple[str, str]] = {"point": (".", ","), "comma": (",", ".")}
 _MINUS_SIGN = "\N{MINUS SIGN}"
 _LEDGER_NEGATIVE = r"^\(([0-9][0-9.,]*)\)$|^([0-9][0-9.,]*)-$"  # (1.5) and 1.5-
+_POINT_GROUPS = r"^\s*[1-9][0-9]{0,2}(\.[0-9]{3})+\s*$"
 
 
 def _pattern(decimal: str, thousands: str) -> str:
@@ -78,6 +79,19 @@ class DecimalMarks:
         if column not in self._known:
             self._known[column] = self._told or self._find(column)
         return self._known[column]
+
+    def of_counts(self, column: int, cells: Cells) -> DecimalMark:
+        """Counts are mostly whole, so among these cells 1.523 may well be a thousand and more."""
+        mark = self.of(column)
+        if mark == "point" and not self._told and column not in self._table.true_numbers:
+            dotted = cells.filter(pc.match_substring(cells, "."))
+            if len(dotted) and not pc.match_substring_regex(dotted, _POINT_GROUPS).false_count:
+                cell, name = dotted[0].as_py(), self._table.names[column]
+                raise InputError(
+                    f"cannot tell whether the point in {cell!r}, in {name}, "
+                    "marks decimals or thousands: give --decimal point or --decimal comma"
+                )
+        return mark
 
     def _find(self, column: int) -> DecimalMark:
         cells = self._table.sample[column]

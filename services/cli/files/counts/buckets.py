@@ -81,7 +81,7 @@ def _read(
     for points in with_progress(ahead(reader), "Counting", table.expected_rows):
         reasons = dict(points.faults)
         own = points.indices + 1.0 if points.times is None else points.times
-        for column in columns.counts or [None]:
+        for column in columns.counts or (None,):
             counts = np.ones(len(own)) if column is None else _counts(reader, points, column, reasons)
             usable = points.usable & np.isfinite(counts)
             if columns.key is None:
@@ -106,7 +106,7 @@ def _read(
 def _counts(reader: PointReader, points: Points, column: int, reasons: dict[int, str]) -> Floats:
     """NaN where a cell is no count. An empty one is a gap, and no fault."""
     cells = points.rows.columns[column]
-    counts = to_numbers(cells, reader.marks.of(column))
+    counts = to_numbers(cells, reader.marks.of_counts(column, cells))
     sound = (counts >= 0) & (counts <= _LARGEST_COUNT)
     suspects = np.flatnonzero(~sound & np.asarray(pc.not_equal(cells, "")))
     for row, cell in zip(suspects.tolist(), cells.take(suspects).to_pylist(), strict=True):

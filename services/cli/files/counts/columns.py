@@ -149,7 +149,7 @@ def _codes(cells: Cells) -> Ints:
 def _gaps(times: Floats, keys: Ints) -> Floats:
     """The time from each row to the next of its key."""
     order = np.lexsort((times, keys))
-    gaps = np.diff(times[order])[np.diff(keys[order]) == 0]
+    gaps: Floats = np.diff(times[order])[np.diff(keys[order]) == 0]
     return gaps[np.isfinite(gaps)]
 
 

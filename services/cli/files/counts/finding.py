@@ -78,7 +78,7 @@ def _detect(counts: Counts, bucket: float | None) -> dict[int, list[Span]]:
 
 def _row(counts: Counts, key: int, span: Span) -> tuple[int, tuple[str, ...]]:
     """With its start, to sort by."""
-    start, peak, end = (_time(counts, bucket) for bucket in (span.start, span.peak, span.end))
+    start, peak, end = (_time(counts, bucket) for bucket in (span.start, span.peak, span.end + 1))
     numbers = (f"{round(number, 1):.15g}" for number in (span.size, span.peak_count, span.expected))
     return span.start, (counts.keys[key].as_py(), start, peak, "" if span.ongoing else end, *numbers)
 

@@ -13,7 +13,6 @@ from .buckets import Counts
 
 _MOST_PANELS = 6
 _LONGEST_NAME = 60
-_STYLE = {"axes.spines.top": False, "axes.spines.right": False, "date.converter": "concise"}
 
 
 def draw(counts: Counts, bursts: dict[int, list[Span]], file: BinaryIO, suffix: str) -> None:
@@ -21,8 +20,9 @@ def draw(counts: Counts, bursts: dict[int, list[Span]], file: BinaryIO, suffix: 
     busiest = np.argsort(-counts.cells.sum(axis=1), kind="stable")[:_MOST_PANELS].tolist()
     keys = list(dict.fromkeys(largest + busiest))[:_MOST_PANELS]
     times = (counts.times * 1e3).astype("datetime64[ms]") if counts.has_dates else counts.times
-    with rc_context({"text.parse_math": False} | _STYLE), warnings.catch_warnings():  # a key may hold a $
-        warnings.filterwarnings("ignore", "Glyph")  # or a letter that the font lacks
+    # A key may hold a $, or a letter that the font lacks.
+    with rc_context({"text.parse_math": False, "date.converter": "concise"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")
         figure = Figure(figsize=(12, 1.5 + 2 * len(keys)), layout="constrained")
         panels = figure.subplots(len(keys), sharex=True, squeeze=False)[:, 0]
         for key, axes in zip(keys, panels, strict=True):
