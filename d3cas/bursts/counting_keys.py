@@ -57,6 +57,8 @@ class KeyWatch:
             return names, 0.0
         now = np.array([counts.get(name, 0.0) for name in series.names])
         peaks = np.maximum(series.recent.max(axis=1), now)
+        unknown = np.isinf(series.bounds) & (series.recent[:, 0] < 0)  # as after an outage
+        peaks = np.maximum(peaks, series.watch.levels * unknown)
         worth = np.concatenate([np.where(series.watch.bursting, np.inf, peaks), list(new.values())])
         order = np.argsort(-worth, kind="stable")  # in a tie, the watched stay
         stay, leave, watched = order[:-excess], order[-excess:], len(series.names)

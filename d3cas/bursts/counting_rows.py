@@ -61,9 +61,9 @@ class Rows:
 
     def counted(self, snapshot: Snapshot, seconds: float) -> KeyCounts:
         """The weight of each cluster in each bucket, with its id for a key."""
-        buckets, bucket_of = np.unique(self.buckets, return_inverse=True)
+        buckets, bucket_of = _numbered(self.buckets)
         ids = snapshot.next_id + 1
-        pairs, pair_of = np.unique(bucket_of * ids + self._labels(snapshot) + 1, return_inverse=True)
+        pairs, pair_of = _numbered(bucket_of * ids + self._labels(snapshot) + 1)
         names = list(map(str, (pairs % ids - 1).tolist()))
         weights = np.bincount(pair_of, self.weights).astype(np.float64)
         return KeyCounts("", seconds, buckets[pairs // ids], names, weights)
@@ -74,3 +74,12 @@ class Rows:
         if self.terms is None or snapshot.topics is None:
             return snapshot.label(self.positions)
         return snapshot.topics.assign_vectors(weighted(self.terms, snapshot.topics.weights))[0]
+
+
+def _numbered(values: Ints) -> tuple[Ints, Ints]:
+    """The distinct values, and each value's place among them. Those in a narrow range need no sorting."""
+    offsets = values - (least := values.min())
+    if offsets.max() > 4 * len(values):
+        return np.unique(values, return_inverse=True)
+    present = np.bincount(offsets) > 0
+    return least + np.flatnonzero(present), (np.cumsum(present) - 1)[offsets]
