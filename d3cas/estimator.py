@@ -78,7 +78,7 @@ class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Forget everything, learn `X`, and put its cluster ids in `labels_`. `y` is ignored."""
         points = self._learn(X, timestamps, sample_weight, afresh=True, min_samples=1)
-        self.labels_ = self._engine.snapshot(report=False).assign(points)[0]
+        self.labels_ = self._engine.snapshot(report=False).predict(points)
         return self
 
     def partial_fit(
@@ -99,11 +99,18 @@ class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: ArrayLike) -> Ints:
         """Each point's cluster id, or -1 for noise."""
-        return self._assign(X)[0]
+        snapshot, points = self._asked(X)
+        return snapshot.predict(points)
 
     def score_samples(self, X: ArrayLike) -> Floats:
-        """Each point's score. Lower is more anomalous."""
-        return self._assign(X)[1]
+        """Each point's score. Lower is more anomalous. Score a batch before learning it."""
+        snapshot, points = self._asked(X)
+        return snapshot.assign(points)[1]
+
+    def score_percentiles(self, X: ArrayLike) -> Floats:
+        """For each point, the percentage of recent points that were less odd: 99.9 is one in a thousand."""
+        snapshot, points = self._asked(X)
+        return snapshot.percentiles(snapshot.assign(points)[1])
 
     @property
     def snapshot_(self) -> Snapshot:
@@ -118,10 +125,10 @@ class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_engine")
 
-    def _assign(self, X: ArrayLike) -> tuple[Ints, Floats]:
+    def _asked(self, X: ArrayLike) -> tuple[Snapshot, Points]:
         engine = self._fitted_engine()
         points = self._points(X)
-        return engine.snapshot(report=False).assign(points)
+        return engine.snapshot(report=False), points
 
     def _fitted_engine(self) -> Engine:
         if not self.__sklearn_is_fitted__():

@@ -7,6 +7,8 @@ from typing import Self
 
 import numpy as np
 
+from .anomaly_baseline import Baseline, Picture
+from .anomaly_watch import ScoreWatch
 from .arrays import Ints
 from .checks import check_dimensions
 from .density import dbscan
@@ -66,6 +68,7 @@ class Model:
         self._memory = FadingBag(parameters, dimensions)
         self._changed = False
         self.snapshot = self._take_snapshot(previous=None)
+        self._watch = ScoreWatch(self.snapshot.micro_clusters.width)
 
     @classmethod
     def restore(cls, parameters: Parameters, state: ModelState, fields: Sequence[str] | None = None) -> Self:
@@ -127,10 +130,15 @@ class Model:
         for table in (rows, summary.evicted):
             if fault := table.fault_beside(self.snapshot.micro_clusters):
                 raise InputError(f"a summary has {fault}")
+        self._watch.add(summary.sample)
         self.points_seen += summary.points
         self._weight_seen += float(rows.weight.sum() + summary.evicted.weight.sum())
         self._memory.add(rows, summary.evicted)
         self._changed |= summary.points > 0 or len(rows) > 0
+
+    def note_texts(self, texts: Sequence[str]) -> None:
+        """Take a sample of the texts being merged, for percentiles. A summary brings its own of points."""
+        self._watch.add_texts(texts)
 
     def advance(self, now: float) -> None:
         """Move the clock to `now`, if that is forward, and fade."""
@@ -143,7 +151,9 @@ class Model:
     def cluster(self) -> Snapshot:
         self.advance(self.now)
         self._memory.bag.refit()
-        self.snapshot, self._changed = self._take_snapshot(self.snapshot), False
+        snapshot = self._take_snapshot(self.snapshot)
+        recent = self._watch.recent(self.snapshot, snapshot)
+        self.snapshot, self._changed = replace(snapshot, recent=recent), False
         return self.snapshot
 
     @property
@@ -154,7 +164,7 @@ class Model:
     def _take_snapshot(self, previous: Snapshot | None) -> Snapshot:
         bag, rows = self._memory.bag, self.micro_clusters
         as_of = self.now if self.now > -math.inf else None
-        before = previous.assign_positions(rows.mean)[0] if previous else np.zeros(0, np.int64)
+        before = previous.label(rows.mean) if previous else np.zeros(0, np.int64)
         regions, min_weight = self._find_regions(rows, before if previous and self._holds(previous) else None)
         lineage = track(
             previous, rows.weight, before, regions.labels, as_of or float(rows.last_seen.max(initial=0))
@@ -180,11 +190,22 @@ class Model:
             regions=regions,
             next_id=lineage.next_id,
             next_event=lineage.next_event,
+            baseline=self._baseline(rows, regions.labels, previous),
         )
         notes = notes_on(
             snapshot, self._weight_seen, self._memory.waiting_weight, self._memory.newest_were_late
         )
         return replace(snapshot, notes=notes)
+
+    def _baseline(self, rows: MicroClusters, labels: Ints, previous: Snapshot | None) -> Baseline | None:
+        if not len(rows):
+            return None
+        time = self.now if self.now > -math.inf else float(rows.last_seen.max())
+        now = Picture.of(rows, labels, self._weight_seen, self.points_seen, time)
+        fresh = Baseline.of(now, rows, self._memory.bag.frame, has_eps=self.parameters.eps is not None)
+        if previous is None or previous.baseline is None:
+            return fresh
+        return fresh.after(previous.baseline, rows, self._memory.half_life)
 
     def _holds(self, previous: Snapshot) -> bool:
         """Whether the last pass's verdicts deserve the benefit of the doubt."""

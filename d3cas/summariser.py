@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from .anomaly_ranks import EvenSample
 from .arrays import Floats, Points
 from .bag.bag import Bag
 from .checks import check_dimensions
@@ -58,6 +59,7 @@ class Summariser:
                 np.broadcast_to(stamps, len(points))[counts],
                 weights[counts],
             )
+        self._sample.add(points)
         for start in range(0, len(points), self._chunk):
             part = slice(start, start + self._chunk)
             self._take(self._metric.positions(points[part]), _part(stamps, part), _part(weights, part))
@@ -72,12 +74,15 @@ class Summariser:
         finished, evicted = (
             MicroClusters.join(rows or [nothing]) for rows in (self._finished, self._evicted)
         )
-        summary = Summary(self._points, finished, evicted)
+        summary = Summary(
+            self._points, finished, evicted, sample=self._metric.positions(self._sample.points())
+        )
         self._reset()
         return summary
 
     def _reset(self) -> None:
         self._points = self._buffered = 0
+        self._sample = EvenSample(self._dimensions)
         self._buffer: list[tuple[Floats, Floats, Floats]] = []
         self._finished: list[MicroClusters] = []
         self._evicted: list[MicroClusters] = []

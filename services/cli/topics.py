@@ -8,7 +8,6 @@ from pydantic import Field
 from ..common.settings import GroupSettings, KafkaLogin, Topic
 from .options import with_settings
 
-_ONLY_FOR_ASSIGNMENTS = ("regions", "assignments")
 _ONLY_WRITTEN = ("clusters", "events", "rejected", "assignments")
 _UNUSED = {"kafka", "start", *(name for name in KafkaLogin.model_fields if name.startswith("kafka_"))}
 
@@ -17,6 +16,9 @@ class TopicsSettings(GroupSettings):
     """`d3cas topics`"""
 
     format: Literal["text", "json"] = Field("text", description="For people, or for a script.")
+    alert_rate: float | None = Field(
+        None, description="As given to the workers, which then read one more topic."
+    )
 
 
 @with_settings(TopicsSettings, hide=_UNUSED)
@@ -36,7 +38,9 @@ def topics(settings: TopicsSettings) -> None:
 def kafka_needs(settings: GroupSettings) -> dict[str, Any]:
     from ..common.kafka import topic_plan
 
-    kinds = [kind for kind in get_args(Topic) if settings.assignments or kind not in _ONLY_FOR_ASSIGNMENTS]
+    alerts = getattr(settings, "alert_rate", None)  # `check` passes a service's settings
+    wanted = {"assignments": settings.assignments, "regions": settings.assignments or alerts}
+    kinds = [kind for kind in get_args(Topic) if wanted.get(kind, True)]
     plans = [topic_plan(settings, kind) for kind in kinds]
     ours = [plan.name for plan in plans]
     read = [*settings.input_topics, *(settings.topic(kind) for kind in kinds if kind not in _ONLY_WRITTEN)]

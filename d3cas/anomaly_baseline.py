@@ -1,0 +1,124 @@
+"""What was normal a while ago. A flood soon makes a dense cluster, but it cannot change the past."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from .arrays import Floats, Ints, Singles
+from .bag.frame import Frame
+from .micro_clusters import MicroClusters
+
+NEIGHBOURS = 0.03  # of the weight
+TURNOVER = 0.25  # of the weight must be new before another picture is taken
+_PULL_OF_RANGE = 0.2
+_WILD = 20.0  # standard deviations
+_FEW_POINTS = 100
+_PICTURE_VALUES = 1 << 16
+_ROWS_AT_ONCE = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """The bag at one moment: a sample by weight, and the ids of its clusters."""
+
+    means: Floats
+    ids: Ints
+    weight_seen: float
+    points_seen: int
+    time: float
+
+    @classmethod
+    def of(cls, rows: MicroClusters, labels: Ints, weight_seen: float, points_seen: int, time: float) -> Self:
+        size = min(max(_PICTURE_VALUES // rows.width, 64), 512)
+        return cls(rows.sample(size).mean, np.unique(labels[labels >= 0]), weight_seen, points_seen, time)
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """Points are measured against `settled`, and `waiting` takes its place when the next picture is taken.
+
+    So nothing counts as normal before it has been there for one whole period between pictures.
+    """
+
+    settled: Picture
+    waiting: Picture
+    frame: Frame
+    least_unit: float  # squared, in the frame's coordinates
+    wild: Floats | None = None  # if columns differ in unit: for each, the gap past which more says little
+
+    def __post_init__(self) -> None:
+        # Kernels do not check bounds.
+        shapes = {one.means.shape[1:] for one in (self.settled, self.waiting)}
+        shapes |= {one.shape for one in (self.frame.origin, self.wild) if one is not None}
+        if shapes != {self.frame.scale.shape} or not len(self.settled.means):
+            raise ValueError("the parts of the baseline differ in shape")
+
+    @classmethod
+    def of(cls, now: Picture, rows: MicroClusters, frame: Frame, *, has_eps: bool) -> Self:
+        """A baseline with no past, to which nothing is young."""
+        wild = None
+        if (frame.scale != frame.scale[0]).any():
+            # The bag's own scale ignores a column's rare values, beside which all else would look ordinary.
+            whole = rows.pooled()
+            spread = np.maximum(np.sqrt(whole.scatter[0] / whole.weight[0]), 1e-3 * frame.scale)
+            # A column with a long tail counts a little less.
+            scale = spread * np.maximum(np.ptp(rows.mean, axis=0) / spread, 1) ** _PULL_OF_RANGE
+            frame, wild = replace(frame, scale=scale), _WILD * spread / scale
+        blur = 2 * float(np.median(frame.variance(rows.sample(64))))
+        return cls(now, now, frame, 1.0 if has_eps else blur, wild)
+
+    def after(self, before: Self, rows: MicroClusters, half_life: float | None) -> Self:
+        """The same, with the past that `before` has kept."""
+        now, settled, waiting = self.waiting, before.settled, before.waiting
+        is_due = now.weight_seen - waiting.weight_seen >= TURNOVER * rows.weight.sum()
+        if half_life is not None:  # a flood must not age by its own weight
+            age = now.time - float(rows.first_seen.min())
+            is_due &= now.time - waiting.time >= min(half_life / 2, TURNOVER * age)
+        if is_due:
+            settled, waiting = waiting, now
+        if half_life is None:
+            is_stale = settled.weight_seen < now.weight_seen / 10
+        else:
+            is_stale = now.time - settled.time > 7 * half_life
+        if is_stale or settled.points_seen < _FEW_POINTS:
+            return self
+        return replace(self, settled=settled, waiting=waiting)
+
+    def neighbours(self, positions: Floats) -> tuple[Singles, Floats]:
+        """The centre of each position's settled neighbours, as coordinates, and their variance about it."""
+        return self._around(self.frame.coordinates(positions))
+
+    def oddness(self, positions: Floats, centres: Singles, variances: Floats) -> Floats:
+        """The distance to the settled neighbours, as a multiple of the usual one."""
+        gaps = np.subtract(self.frame.coordinates(positions), centres, dtype=np.float64)
+        if self.wild is not None:
+            sizes = np.abs(gaps) / self.wild
+            gaps = self.wild * np.minimum(sizes, 1 + np.log(np.maximum(sizes, 1)) / _WILD)
+        return np.asarray(np.sqrt(np.einsum("ij,ij->i", gaps, gaps) + variances) / self.usual_distance)
+
+    @cached_property
+    def usual_distance(self) -> float:
+        """From a settled point to its neighbours."""
+        sample = self._places[:: max(1, len(self._places) // 64)]
+        centres, variances = self._around(sample)
+        squared = ((sample - centres) ** 2).sum(axis=1) + variances
+        # Where most points are copies, the others say what a usual distance is.
+        apart = squared[squared > 1e-9 * squared.max()]
+        return math.sqrt(max(float(np.median(apart)) if len(apart) else 0.0, self.least_unit, 1e-30))
+
+    @cached_property
+    def _places(self) -> Floats:
+        return self.frame.coordinates(self.settled.means).astype(np.float64)
+
+    def _around(self, coordinates: Singles | Floats) -> tuple[Singles, Floats]:
+        places = self._places
+        count, lengths = max(2, round(NEIGHBOURS * len(places))), np.einsum("ij,ij->i", places, places)
+        centres, variances = np.empty(coordinates.shape, np.float32), np.empty(len(coordinates))
+        for start in range(0, len(coordinates), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
+            near = places[np.argpartition(lengths - 2 * coordinates[part] @ places.T, count - 1)[:, :count]]
+            centres[part], variances[part] = near.mean(axis=1), near.var(axis=1).sum(axis=1)
+        return centres, variances

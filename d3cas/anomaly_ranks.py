@@ -1,0 +1,87 @@
+"""Percentiles: a sample of the newest points, and a histogram of what they scored before they were learnt."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from .arrays import Floats, Ints, Points
+
+MEMORY = 50_000  # scores, after which one counts 1/e as much
+_BINS_PER_E = 128  # so a bin is under 1% wide
+_LINEAR_BELOW = 0.1
+_TAIL, _ALIKE_IN_TAIL = 99.0, 2
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class RecentScores:
+    """A histogram with logarithmic bins, oddest last. Only bins in use are kept."""
+
+    bins: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    counts: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def __post_init__(self) -> None:
+        if self.bins.ndim != 1 or self.bins.shape != self.counts.shape:
+            raise ValueError("the columns of the recent scores differ in shape")
+
+    @property
+    def total(self) -> float:
+        return float(self.counts.sum())
+
+    def percentiles(self, scores: Floats) -> Floats:
+        """For each score, the percentage of the recent ones that were less odd; 0 while there are none."""
+        below = np.concatenate([[0.0], np.cumsum(self.counts)])
+        return np.asarray(
+            (100 * (below / (below[-1] or 1))).round(4)[np.searchsorted(self.bins, _bin(scores))]
+        )
+
+    def threshold(self, share: float) -> float:
+        """Scores at or below this are odder than all but `share` of the recent ones."""
+        below = np.cumsum(self.counts)
+        last = self.bins[min(int(np.searchsorted(below, (1 - share) * below[-1])), len(below) - 1)]
+        return float(-_LINEAR_BELOW * np.sinh((last + 1) / _BINS_PER_E))
+
+    def added(self, scores: Floats, places: Ints | None = None) -> Self:
+        """Very odd scores from one of `places` count as a few, or a flood would hide the next."""
+        weights = np.ones(len(scores))
+        if places is not None:
+            odd = self.percentiles(scores) > _TAIL
+            weights[odd] = np.minimum(1, _ALIKE_IN_TAIL / np.bincount(places[odd])[places[odd]])
+        bins, group = np.unique(np.concatenate([self.bins, _bin(scores)]), return_inverse=True)
+        counts = np.bincount(group, np.concatenate([self.counts * np.exp(-len(scores) / MEMORY), weights]))
+        return type(self)(bins[counts > 1e-3], counts[counts > 1e-3].astype(np.float64))
+
+
+class EvenSample:
+    """Every point so far has the same chance to be among the few that it holds."""
+
+    def __init__(self, width: int, most_values: int = 1 << 14) -> None:
+        self._limit = min(max(most_values // width, 8), most_values // 16)
+        self._parts = [np.empty((0, width))]
+        self._chance, self._owed, self._drawn, self._held = 1.0, 0.0, 0, 0
+
+    def add(self, points: Points) -> None:
+        wanted = self._held + self._owed + len(points) * self._chance
+        if wanted > 2 * self._limit or len(self._parts) > 256:
+            keep, held = min(1.0, self._limit / wanted), self.points()
+            self._parts = [self._draw(held, round(len(held) * keep))]
+            self._chance, self._held = self._chance * keep, len(self._parts[0])
+        count, self._owed = divmod(self._owed + len(points) * self._chance, 1)
+        if count:
+            self._parts.append(self._draw(points, int(count)))
+            self._held += int(count)
+
+    def points(self) -> Floats:
+        return np.concatenate(self._parts, dtype=np.float64)
+
+    def _draw(self, points: Points, count: int) -> Floats:
+        """One from each of `count` runs, at offsets that fall in step with no period of the data."""
+        runs, self._drawn = np.arange(count), self._drawn + count
+        edges = np.arange(count + 1) * len(points) // max(count, 1)
+        rows = edges[:-1] + ((self._drawn + runs) * _GOLDEN % 1 * np.diff(edges)).astype(np.int64)
+        return np.asarray(points[rows], dtype=np.float64)
+
+
+def _bin(scores: Floats) -> Ints:
+    return np.asarray(np.floor(np.arcsinh(scores / -_LINEAR_BELOW) * _BINS_PER_E), dtype=np.int64)

@@ -1,0 +1,48 @@
+"""Keeps a model's histogram of recent scores up to date."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .anomaly_ranks import EvenSample, RecentScores
+from .arrays import Floats
+from .checks import MAX_MAGNITUDE
+from .errors import InputError
+from .snapshot import Snapshot
+
+_TEXTS = 256  # scored in one pass, at most
+
+
+class ScoreWatch:
+    """Holds a sample of what has come since the last snapshot, which has therefore not learnt it."""
+
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._reset()
+
+    def add(self, positions: Floats | None) -> None:
+        if positions is None:
+            return
+        if positions.shape[1:] != (self._width,) or np.abs(positions).max(initial=0) > 2 * MAX_MAGNITUDE:
+            raise InputError("a summary has a sample that does not fit the model")
+        self._sample.add(positions)
+
+    def add_texts(self, texts: Sequence[str]) -> None:
+        self._texts = [*self._texts, *texts[:: 1 + len(texts) // _TEXTS]][-_TEXTS:]
+
+    def recent(self, before: Snapshot, after: Snapshot) -> RecentScores:
+        """The histogram for `after`. The first points have no earlier snapshot, so their own scores them."""
+        positions, texts, recent = self._sample.points(), self._texts, before.recent
+        self._reset()
+        if texts and len(before.micro_clusters):  # a text that has been learnt is mostly like itself
+            return recent.added(before.assign_texts(texts)[1])
+        judge = before if len(before.micro_clusters) else after
+        if not (len(positions) and len(judge.micro_clusters)):
+            return recent
+        labels, scores, rows = judge.judge(positions)
+        # A flood would else become the measure of what is odd.
+        counts = ~judge.is_young(labels)
+        return recent.added(scores[counts], rows[counts])
+
+    def _reset(self) -> None:
+        self._sample, self._texts = EvenSample(self._width, 1 << 15), list[str]()
