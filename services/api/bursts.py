@@ -71,7 +71,7 @@ def add_bursts(app: FastAPI, cache: SnapshotCache) -> None:
         of_clusters = (one for one in watched.clusters.bursts() if one.key != NOISE)
         found += [asdict(one) | {"key": None, "cluster": one.key} for one in of_clusters]
         found.sort(key=lambda one: (one["start"], one["size"]), reverse=True)
-        listed = [Burst(**one) for one in found[:limit]]
+        listed = [Burst.model_validate(one) for one in found[:limit]]
         answer = Bursts(bucket=watched.keys.seconds, late=watched.late, bursts=listed)
         return answer_with(cache, _page(answer), request)
 
@@ -85,7 +85,7 @@ def add_bursts(app: FastAPI, cache: SnapshotCache) -> None:
     def forecast(request: Request, subject: Annotated[Subject, Query()]) -> Response:
         """The counts of the last closed buckets, and those expected in the next."""
         watched, name = cache.watched(), subject.key[:MAX_KEY] if subject.key else str(subject.cluster)
-        series = watched and (watched.keys if subject.key else watched.clusters)
+        series = None if watched is None else watched.keys if subject.key else watched.clusters
         if series is None or name not in series.rows:
             who = f"the {WATCHED:,} busiest keys of --count-by" if subject.key else "the live clusters"
             raise HTTPException(404, f"there are no counts of it: {who} have them, once a bucket has closed")

@@ -183,7 +183,8 @@ def test_merged_sketches_bound_every_count_in_bounded_memory(monkeypatch):
         worker = Tally("q", 60)
         worker.add(own, np.full(len(own), 20.0 * number + 60 * (number % 3)))
         for part in worker.flush().split(2000):
-            assert len(data := wire.encode(part)) <= 2000
+            data = wire.encode(part)
+            assert len(data) <= 2000
             master.merge(wire.decode(data, counting.KeyCounts))
         assert master.rows <= 600
 
