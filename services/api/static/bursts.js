@@ -72,7 +72,7 @@ const loadForecast = coalesced(async () => {
   const answer = await read(`v1/forecast?${new URLSearchParams({ ...subject, steps: STEPS })}`).catch(() => null);
   drawn = { subject, recent: answer?.recent ?? [], forecast: answer?.forecast ?? [] };
   $("#counts-title").replaceChildren(tagOf(subject));
-  $("#counts-note").textContent = drawn.recent.length ? "counts, and the forecast dotted" : "is not being counted now";
+  $("#counts-note").textContent = drawn.recent.length ? "forecast dotted" : "is not being counted now";
   chart.hidden = !drawn.recent.length;
   draw();
 });
