@@ -28,18 +28,36 @@ def remember(key: Key) -> None:
 
 @step
 def habitual_peak(key: Key, days: Floats) -> float:
-    """How high the key went at this time on two days of the past week, or on its only day. Else zero."""
+    """How high the key usually goes at this time of day, or zero if it has no such habit."""
+    known = len(days) == 1
     for day in days:
-        slack = max(SLACK * day, 1.0 if day >= 24 else 0.5)
-        matches, highest, second = 0, 0.0, 0.0
-        for slot in range(REMEMBERED):
-            ago, peak = key.age - key.rise_times[slot], key.rise_peaks[slot]
-            whole = np.rint(ago / day)
-            if peak > 0 and 1 <= whole <= 7 and abs(ago - whole * day) <= slack:
-                matches += 1
-                highest, second = max(highest, peak), max(second, min(highest, peak))
-        if matches >= 2:
-            return second
-        if matches and key.age <= 2 * day + 8:
-            return highest
-    return 0.0
+        peak = _on_two_days(key, day)
+        # On the second day one match must do. Among all round sizes, a brief one would too often be chance.
+        if peak == 0 and key.age <= 2 * day + 8 and (known or _lasted(key, day)):
+            peak = _peak(key, day, 1)
+        if peak > 0:
+            return peak
+    since = float(key.age - key.start)  # an odd bucket size shows in the rises themselves
+    return _on_two_days(key, since) if not known and _lasted(key, since) else 0.0
+
+
+@step
+def _on_two_days(key: Key, day: float) -> float:
+    """The lower peak of the last two days, which may lie before a weekend."""
+    one, two, three, four = _peak(key, day, 1), _peak(key, day, 2), _peak(key, day, 3), _peak(key, day, 4)
+    return max(min(one, two), min(one, four), min(three, four))
+
+
+@step
+def _peak(key: Key, day: float, days_ago: int) -> float:
+    slack, peak = max(SLACK * day, 1.0 if day >= 24 else 0.5), 0.0
+    for slot in range(REMEMBERED):
+        if abs(key.age - key.rise_times[slot] - days_ago * day) <= slack:
+            peak = max(peak, key.rise_peaks[slot])
+    return peak
+
+
+@step
+def _lasted(key: Key, day: float) -> bool:
+    """Whether the last rise was more like a working day than a spike."""
+    return bool(key.end - key.start >= min(max(day / 6, 3), 100))

@@ -16,10 +16,12 @@ KEY = np.dtype(
         ("recent", "<f4", ORDER),  # newest first
         ("mean", "<f4"),  # what forecasts return to
         ("variance", "<f4"),
+        ("covariance", "<f4"),  # of one count with the next
         ("seen", "<i4"),
-        ("level", "<f4", 2),  # the quick and the slow baseline
-        ("square", "<f4", 2),  # mean second and fourth powers of the surprises above each
-        ("fourth", "<f4", 2),
+        ("level", "<f4", 3),  # the quick, the slow and the long baseline
+        ("square", "<f4", 3),  # mean second and fourth powers of the surprises above each
+        ("fourth", "<f4", 3),
+        ("smooth", "<f4"),  # the count, smoothed over a few buckets
         ("top", "<f4"),  # the highest recent baseline
         ("learnt", "<i4"),  # buckets that the baselines have learnt from
         ("age", "<i4"),  # the key's own clock, in buckets; the times below are on it

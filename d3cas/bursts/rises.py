@@ -4,12 +4,14 @@ from math import isnan
 
 from ..arrays import Floats
 from ..compiled import step
-from .baseline import QUICK, SLOW, learn, lift, threshold
+from .baseline import LONG, MIN_RATIO, MIN_SWELL, QUICK, SLOW, SMOOTHING, flushed, learn, lift, settle, swell_threshold, threshold
 from .habits import habitual_peak, remember
 from .keys import BURST, CALM, HABIT, Key
 
 STARTED, ENDED = 1, 2
 WARM_UP = 8  # buckets learnt before a key may alarm
+SWELL_WARM_UP = 500
+AFTERMATH = 24  # buckets after a rise in which only a jump starts another
 QUIET = 6  # buckets that end a rise
 LONGEST = 120  # a rise that lasts longer is the new level
 SUSTAINED = 0.75  # two buckets in a row need only get this far towards the threshold
@@ -31,25 +33,44 @@ def advance(key: Key, count: float, days: Floats) -> int:
         return 0
     if key.gap and _resume(key, count):
         return 0
-    expected = min(key.level[QUICK], key.level[SLOW]) if count < key.level[SLOW] else key.level[SLOW]
-    limit = threshold(key)
-    expected = min(expected, limit / 2)
-    share = (count - expected) / (limit - expected)
-    rises = key.learnt >= WARM_UP and (share >= 1 or min(share, key.previous) >= SUSTAINED)
-    key.previous = 0.0 if rises else share
-    if not rises:
+    key.smooth = flushed(key.smooth + SMOOTHING * (count - key.smooth))
+    if not (_jumps(key, count) or _swells(key, count)):
         learn(key, count)
         return 0
-    key.expected, key.floor = expected, expected + LASTING * (limit - expected)
     key.ceiling = HABIT_ROOM * habitual_peak(key, days)
     _begin(key, count)
     return STARTED if key.state == BURST else 0
 
 
 @step
+def _jumps(key: Key, count: float) -> bool:
+    """Whether the count, alone or with the one before it, starts a rise. If so, sets what that expects."""
+    limit = threshold(key)
+    expected = min(key.level[SLOW], limit / MIN_RATIO)
+    share, previous = (count - expected) / (limit - expected), key.previous
+    key.previous = share
+    if key.learnt < WARM_UP or (share < 1 and min(share, previous) < SUSTAINED):
+        return False
+    key.expected, key.floor = expected, expected + LASTING * (limit - expected)
+    return True
+
+
+@step
+def _swells(key: Key, count: float) -> bool:
+    """The same for the smoothed count."""
+    if key.learnt < SWELL_WARM_UP or key.age - key.end < AFTERMATH or key.smooth < MIN_SWELL:
+        return False
+    limit = swell_threshold(key)
+    if min(key.smooth, count) < limit:
+        return False
+    key.expected, key.floor = key.level[LONG], limit
+    return True
+
+
+@step
 def _is_gap(key: Key, count: float) -> bool:
     level = key.level[SLOW]
-    if isnan(count) or (count == 0 and level >= BUSY and key.level[QUICK] >= BUSY / 2):
+    if isnan(count) or (count == 0 and max(level, key.level[LONG]) >= BUSY):
         return True
     return bool(count < 0.1 * min(level, key.level[QUICK]) - 1 and key.gap < LONGEST_DIP)
 
@@ -59,7 +80,7 @@ def _resume(key: Key, count: float) -> bool:
     """Whether to pass over the first count after a gap, which may hold what was held back."""
     gap, key.gap = key.gap, 0
     if gap >= LONGEST_DIP and count < 0.1 * key.level[QUICK]:
-        key.level[QUICK] = key.level[SLOW] = count
+        settle(key, count)
     elif gap >= QUIET:
         lift(key, min(count, 2 * key.top))  # the time of day has moved on
     return bool(key.learnt and gap * key.level[SLOW] >= 4 * BUSY)
@@ -88,11 +109,7 @@ def _follow(key: Key, count: float) -> int:
         lift(key, max(key.mean, count))
     elif key.age - key.end < QUIET:
         return 0
-    return close(key)
-
-
-@step
-def close(key: Key) -> int:
     was, key.state = key.state, CALM
+    key.smooth, key.previous = key.level[SLOW], 0.0
     remember(key)
     return ENDED if was == BURST else 0

@@ -10,9 +10,9 @@ from ..compiled import hot_kernel, kernel
 from ..errors import InputError
 from . import forecaster
 from .baseline import SLOW
-from .forecaster import FORGETTING, observe, teach
+from .forecaster import MOMENTS, forget, observe, teach
 from .habits import day_lengths
-from .keys import BURST, KEY, ORDER, Key, Keys
+from .keys import BURST, KEY, Key, Keys
 from .rises import ENDED, QUIET, STARTED, advance
 
 MAX_COUNT = 1e18  # squares fit in single precision
@@ -41,7 +41,7 @@ class Watch:
 
     bucket: float | None = None
     steps: int = 0
-    moments: Floats = field(default_factory=lambda: np.zeros((ORDER, ORDER + 1)))
+    moments: Floats = field(default_factory=lambda: np.zeros(MOMENTS))
     records: NDArray[np.uint8] = field(default_factory=lambda: np.zeros((0, KEY.itemsize), np.uint8))
 
     def __post_init__(self) -> None:
@@ -68,7 +68,7 @@ class Watch:
         """Append keys. Those known to have been at or below `usual` may alarm at once; others first learn."""
         new = np.zeros(rows, KEY)
         if usual is not None:
-            new["mean"] = new["top"] = usual
+            new["mean"] = new["smooth"] = new["top"] = usual
             new["level"] = new["mean"][:, None]
             new["recent"] = new["mean"][:, None]
             new["learnt"] = new["seen"] = KNOWN_HISTORY
@@ -143,9 +143,7 @@ def checked(counts: ArrayLike) -> Floats:
 def _step(
     keys: Keys, counts: Floats, days: Floats, moments: Floats, turn: int, changes: NDArray[np.int8]
 ) -> None:
-    for lag in range(ORDER):
-        for other in range(ORDER + 1):
-            moments[lag, other] *= FORGETTING
+    forget(moments)
     stride = 1 + len(keys) // TEACHERS
     for row in range(turn % stride, len(keys), stride):
         teach(moments, keys[row], counts[row])
