@@ -11,7 +11,7 @@ from .arrays import Floats, Ints, Singles
 from .bag.frame import Frame
 from .micro_clusters import MicroClusters
 
-NEIGHBOURS = 0.03  # of the weight
+NEIGHBOURS = 0.05  # of the weight
 TURNOVER = 0.25  # of the weight must be new before another picture is taken
 _PULL_OF_RANGE = 0.2
 _WILD = 20.0  # standard deviations

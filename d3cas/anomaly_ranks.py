@@ -20,6 +20,7 @@ class RecentScores:
 
     bins: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     counts: Floats = field(default_factory=lambda: np.zeros(0))
+    hindsight: int = 0  # how many were scored after they were learnt, and so too kindly
 
     def __post_init__(self) -> None:
         if self.bins.ndim != 1 or self.bins.shape != self.counts.shape:
@@ -40,7 +41,8 @@ class RecentScores:
         """Scores at or below this are odder than all but `share` of the recent ones."""
         below = np.cumsum(self.counts)
         last = self.bins[min(int(np.searchsorted(below, (1 - share) * below[-1])), len(below) - 1)]
-        return float(-_LINEAR_BELOW * np.sinh((last + 1) / _BINS_PER_E))
+        score = float(-_LINEAR_BELOW * np.sinh((last + 1) / _BINS_PER_E))
+        return min(1.5 * score, -2.0) if self.hindsight > 0.6 * self.total else score
 
     def added(self, scores: Floats, places: Ints | None = None) -> Self:
         """Very odd scores from one of `places` count as a few, or a flood would hide the next."""
@@ -50,7 +52,7 @@ class RecentScores:
             weights[odd] = np.minimum(1, _ALIKE_IN_TAIL / np.bincount(places[odd])[places[odd]])
         bins, group = np.unique(np.concatenate([self.bins, _bin(scores)]), return_inverse=True)
         counts = np.bincount(group, np.concatenate([self.counts * np.exp(-len(scores) / MEMORY), weights]))
-        return type(self)(bins[counts > 1e-3], counts[counts > 1e-3].astype(np.float64))
+        return type(self)(bins[counts > 1e-3], counts[counts > 1e-3].astype(np.float64), self.hindsight)
 
 
 class EvenSample:

@@ -1,6 +1,7 @@
 """Keeps a model's histogram of recent scores up to date."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,7 +43,8 @@ class ScoreWatch:
         labels, scores, rows = judge.judge(positions)
         # A flood would else become the measure of what is odd.
         counts = ~judge.is_young(labels)
-        return recent.added(scores[counts], rows[counts])
+        recent = recent.added(scores[counts], rows[counts])
+        return recent if judge is before else replace(recent, hindsight=int(counts.sum()))
 
     def _reset(self) -> None:
         self._sample, self._texts = EvenSample(self._width, 1 << 15), list[str]()
