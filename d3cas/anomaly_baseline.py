@@ -67,8 +67,7 @@ class Baseline:
             # A column with a long tail counts a little less.
             scale = spread * np.maximum(np.ptp(rows.mean, axis=0) / spread, 1) ** _PULL_OF_RANGE
             frame, wild = replace(frame, scale=scale), _WILD * spread / scale
-        blur = 2 * float(np.median(frame.variance(rows.sample(64))))
-        return cls(now, now, frame, 1.0 if has_eps else blur, wild)
+        return cls(now, now, frame, 1.0 if has_eps else 1e-30, wild)
 
     def after(self, before: Self, rows: MicroClusters, half_life: float | None) -> Self:
         """The same, with the past that `before` has kept."""
@@ -107,7 +106,7 @@ class Baseline:
         squared = ((sample - centres) ** 2).sum(axis=1) + variances
         # Where most points are copies, the others say what a usual distance is.
         apart = squared[squared > 1e-9 * squared.max()]
-        return math.sqrt(max(float(np.median(apart)) if len(apart) else 0.0, self.least_unit, 1e-30))
+        return math.sqrt(max(float(np.median(apart)) if len(apart) else 0.0, self.least_unit))
 
     @cached_property
     def _places(self) -> Floats:

@@ -19,6 +19,7 @@ class ScoreWatch:
 
     def __init__(self, width: int) -> None:
         self._width = width
+        self._texts: list[str] = []
         self._reset()
 
     def add(self, positions: Floats | None) -> None:
@@ -47,4 +48,4 @@ class ScoreWatch:
         return recent if judge is before else replace(recent, hindsight=int(counts.sum()))
 
     def _reset(self) -> None:
-        self._sample, self._texts = EvenSample(self._width, 1 << 15), list[str]()
+        self._sample, self._texts = EvenSample(self._width, 1 << 15), []

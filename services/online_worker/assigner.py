@@ -46,12 +46,14 @@ class Assigner:
         ids = [one.get(self._id_field) for one in batch.named(rows)] if self._id_field else [None] * len(rows)
         labels, scores = assign(snapshot, batch)
         columns = (batch.source, batch.places(rows), labels, scores, snapshot.percentiles(scores))
-        for id_, index, row, *verdict in zip(ids, *(one.tolist() for one in columns), strict=True):
+        for id_, index, row, cluster, score, rank in zip(
+            ids, *(one.tolist() for one in columns), strict=True
+        ):
             message = messages[index]
             key, place = message.key(), (message.topic(), message.partition(), message.offset())
             text = as_json(key)
             value = msgspec.json.encode(
-                Assignment(id_ or text, text, *verdict, snapshot.version, *place, row)
+                Assignment(id_ or text, text, cluster, score, rank, snapshot.version, *place, row)
             )
             # A key may fill a whole message, and one that Kafka refuses would fail every flush.
             self._held.append((key and key[:MAX_VALUE_BYTES], value))
