@@ -20,4 +20,4 @@ def make_pipeline(stack, deployment):
 
 @pytest.fixture
 def pipeline(make_pipeline):
-    return make_pipeline(fields="x,y", half_life="never", eps=0.5, min_weight=10, partitions=4)
+    return make_pipeline(fields="x,y", half_life="never", eps=0.5, min_weight=10, partitions=4, bucket="1d")
