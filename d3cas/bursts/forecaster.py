@@ -1,8 +1,8 @@
 """AR(6) pooled over keys, learnt online by least squares that slowly forgets.
 
 It works on each key's deviations from its own mean, weighted by that key's variance, so a busy key teaches
-no more than a quiet one. Keys share a model with those whose surprises last about as long: one model for all
-would chase the noise of steady keys and lag behind the others' bursts.
+no more than a quiet one. Keys share a model with those whose surprises last about as long, or that are in
+the same phase of a burst: a single model would chase the noise of steady keys and lag behind bursts.
 """
 
 from math import isnan
@@ -14,19 +14,30 @@ from ..compiled import hot_kernel, step
 from .baseline import flushed
 from .keys import ORDER, Key, Keys
 
-MEAN_MEMORY = 50  # buckets
+MEAN_MEMORY = 2_000  # buckets
 VARIANCE_MEMORY = 2_000
 FORGETTING = 1 - 1 / 20_000  # for each bucket
-TEMPER = 200.0  # the most examples that one can be worth
-POOLS = 4
-MOMENTS = (POOLS, ORDER, ORDER + 1)  # each pool's normal equations, with the targets last
-PRIOR_WEIGHT = 20.0  # in examples
+TEMPER = 30.0  # the most examples that one can be worth
+BANDS = 4  # of the correlation of one count with the next
+HIGH = 5.0  # times the mean
+FALL = 0.8  # of the count before
+JUMPED, HOLDING, FALLING = range(BANDS, BANDS + 3)  # the pools of high counts follow those of the bands
+
+# Before any data a pool is AR(1), with its band's correlation or, for high counts, a slow decay. That is
+# worth many examples for high counts, where a handful of bursts would otherwise decide the model.
+PRIORS = np.r_[(np.arange(BANDS) + 0.5) / BANDS, [0.8] * 3][:, None] * np.eye(ORDER)[0]
+PRIOR_WEIGHTS = np.array([20.0] * BANDS + [2_000.0] * 3)[:, None]
+MOMENTS = (len(PRIORS), ORDER, ORDER + 1)  # each pool's normal equations, with the targets last
 
 
 @step
 def _pool(key: Key) -> int:
-    """Chosen by the correlation of one count with the next."""
-    return int(min(max(POOLS * key.covariance / (key.variance + 1e-6), 0.0), POOLS - 1.0))
+    last, before, high = key.recent[0], key.recent[1], HIGH * (key.mean + 1.0)
+    if last <= high:
+        return int(min(max(BANDS * key.covariance / (key.variance + 1e-6), 0.0), BANDS - 1.0))
+    if before <= high:
+        return JUMPED
+    return HOLDING if last >= FALL * before else FALLING
 
 
 @step
@@ -73,21 +84,21 @@ def observe(key: Key, count: float) -> None:
     key.recent[0] = count
 
 
-def coefficients(moments: Floats, pool: int) -> Floats:
-    """Newest lag first. They are damped if need be, so that no forecast grows without end."""
-    ridge = PRIOR_WEIGHT * np.eye(ORDER)
-    prior = ridge[0] * (pool + 0.5) / POOLS  # before any data: AR(1) with the pool's correlation
-    solved = np.linalg.solve(moments[pool, :, :ORDER] + ridge, moments[pool, :, ORDER] + prior)
-    if np.abs(solved).sum() > 1:
-        solved /= max(1.0, np.abs(np.roots([1, *-solved])).max()) ** np.arange(1, ORDER + 1)
-    return np.asarray(solved, dtype=np.float64)
+def coefficients(moments: Floats) -> Floats:
+    """A row for each pool, newest lag first. Damped if need be, so that no forecast grows without end."""
+    products = moments[..., :ORDER] + PRIOR_WEIGHTS[..., None] * np.eye(ORDER)
+    targets = moments[..., ORDER] + PRIOR_WEIGHTS * PRIORS
+    models = np.linalg.solve(products, targets[..., None])[..., 0].astype(np.float64)
+    for model in models:
+        if np.abs(model).sum() > 1:
+            model /= max(1.0, np.abs(np.roots([1, *-model])).max()) ** np.arange(1, ORDER + 1)
+    return models
 
 
 def forecast(moments: Floats, keys: Keys, steps: int) -> Floats:
     """The next counts, of shape (keys, steps). Each step is fed the ones before it."""
-    models = np.array([coefficients(moments, pool) for pool in range(POOLS)])
     counts: Floats = np.empty((len(keys), steps))
-    _apply(keys, models, np.empty(ORDER), counts)
+    _apply(keys, coefficients(moments), np.empty(ORDER), counts)
     return counts
 
 

@@ -14,7 +14,7 @@ SLACK = 0.015  # of a day, about twenty minutes
 
 def day_lengths(bucket: float | None) -> Floats:
     """The buckets in a day: without a bucket size, for every round one. Long buckets have no time of day."""
-    days = DAY / (ROUND_BUCKETS if bucket is None else np.array([bucket]))
+    days: Floats = DAY / (ROUND_BUCKETS if bucket is None else np.array([bucket]))
     return days[days >= 4]
 
 

@@ -4,7 +4,20 @@ from math import isnan
 
 from ..arrays import Floats
 from ..compiled import step
-from .baseline import LONG, MIN_RATIO, MIN_SWELL, QUICK, SLOW, SMOOTHING, flushed, learn, lift, settle, swell_threshold, threshold
+from .baseline import (
+    LONG,
+    MIN_RATIO,
+    MIN_SWELL,
+    QUICK,
+    SLOW,
+    SMOOTHING,
+    flushed,
+    learn,
+    lift,
+    settle,
+    swell_threshold,
+    threshold,
+)
 from .habits import habitual_peak, remember
 from .keys import BURST, CALM, HABIT, Key
 
