@@ -132,7 +132,7 @@ def speed(keys: int = KEYS) -> list[dict[str, Any]]:
     return [
         {
             "keys": keys,
-            "d3cas ms": round(our_time, 1),
+            "d3cas ms": round(float(our_time), 1),
             "river ms": round(their_time),
             "ratio": round(their_time / our_time),
             "target": 100,

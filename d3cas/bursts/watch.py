@@ -17,7 +17,7 @@ from .rises import ENDED, QUIET, STARTED, advance
 
 MAX_COUNT = 1e18  # squares fit in single precision
 MAX_STEPS = 10_000
-TEACHERS = 2_000  # keys that teach the forecaster in one bucket; more take turns
+TEACHERS = 2_000  # keys that teach the forecaster in one bucket; the others wait their turn
 KNOWN_HISTORY = 30  # buckets that a key's known past is worth
 LONGEST_SKIP = 1_000_000  # keeps a key's 32-bit clock in range, whatever the timestamps
 
