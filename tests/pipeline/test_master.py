@@ -59,6 +59,9 @@ def test_an_idle_master_writes_nothing(store):
     take_round(master, blobs(900)[0])
     master.advance(100.0)
     assert master.cluster() is None
+    assert master.commit(), "the points' bucket has closed"
+    master.advance(10_000.0)
+    assert master.cluster() is None
     assert not master.commit()
 
 
