@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arrays import Points
+from .arrays import Floats, Points
 from .errors import InputError
 
 MAX_DIMENSIONS = 4_096
@@ -49,3 +49,14 @@ def _all_on_earth(points: Points) -> bool:
     return len(points) == 0 or bool(
         np.abs(points[:, 0]).max() <= 90 and -180 <= points.min() <= points.max() <= 360
     )
+
+
+def checked_weights(sample_weight: ArrayLike, count: int, *, need_one: bool) -> Floats:
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.shape not in ((count,), ()):
+        raise InputError(f"sample_weight has shape {weights.shape}, but there are {count} points")
+    if not ((weights >= 0) & (weights <= MAX_WEIGHT)).all():
+        raise InputError("sample_weight must hold finite numbers that are not negative")
+    if need_one and not weights.any():
+        raise InputError("sample_weight must hold at least one weight that is not zero")
+    return np.broadcast_to(weights, count)

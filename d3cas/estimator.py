@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from .arrays import Floats, Ints, Points
-from .checks import MAX_WEIGHT, check_dimensions, row_faults
+from .checks import check_dimensions, checked_weights, row_faults
 from .engine import Engine
 from .errors import InputError
 from .micro_clusters import MicroClusters
@@ -157,7 +157,9 @@ class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         points = learner._points(X, reset=afresh, min_samples=min_samples)
         times = None if timestamps is None else timestamp_seconds(timestamps, len(points))
         weights = (
-            None if sample_weight is None else _weights(sample_weight, len(points), need_one=min_samples > 0)
+            None
+            if sample_weight is None
+            else checked_weights(sample_weight, len(points), need_one=min_samples > 0)
         )
         if afresh:
             validate_data(self, X, skip_check_array=True)
@@ -203,14 +205,3 @@ class D3CAS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 def _is_empty_list(X: ArrayLike) -> bool:
     """An empty batch need not say how wide it is."""
     return (isinstance(X, list | tuple) and not X) or getattr(X, "shape", None) == (0,)
-
-
-def _weights(sample_weight: ArrayLike, count: int, *, need_one: bool) -> Floats:
-    weights = np.asarray(sample_weight, dtype=np.float64)
-    if weights.shape not in ((count,), ()):
-        raise InputError(f"sample_weight has shape {weights.shape}, but there are {count} points")
-    if not ((weights >= 0) & (weights <= MAX_WEIGHT)).all():
-        raise InputError("sample_weight must hold finite numbers that are not negative")
-    if need_one and not weights.any():
-        raise InputError("sample_weight must hold at least one weight that is not zero")
-    return np.broadcast_to(weights, count)

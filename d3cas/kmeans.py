@@ -1,11 +1,13 @@
-"""Weighted k-means, seeded as in Arthur and Vassilvitskii, "k-means++: The Advantages of Careful Seeding"."""
+"""Weighted k-means over a bag."""
 
-import math
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from .arrays import Floats, Ints
+from .seeding import seeds
+from .team import Team
 
 _MAX_STEPS = 100
 _MAX_STARTS = 8
@@ -16,20 +18,11 @@ def kmeans(points: Floats, weight: Floats, k: int) -> Ints:
     """Labels from 0 without gaps, the same on every call. Too few distinct points give fewer than k."""
     random = np.random.default_rng(0)
     starts = min(_MAX_STARTS, 1 + _WORK // (points.size * k))
-    runs = (_settle(points, weight, points[seeds(points, weight, k, random)]) for _ in range(starts))
+    firsts = (
+        seeds(points.__getitem__, partial(_apart, points), weight, k, random, Team()) for _ in range(starts)
+    )
+    runs = (_settle(points, weight, centres) for centres in firsts)
     return min(runs, key=lambda run: run[1])[0]
-
-
-def seeds(points: Floats, weight: Floats, k: int, random: np.random.Generator) -> Ints:
-    """Up to k rows that lie far apart. Each is the best of a few draws."""
-    chosen = [int(random.choice(len(points), p=weight / weight.sum()))]
-    squared = _squared_to(points, chosen[0])
-    while len(chosen) < k and (cost := weight * squared).any():
-        drawn = random.choice(len(points), 2 + int(math.log(k)), p=cost / cost.sum())
-        costs = weight @ np.minimum(squared[:, None], _squared_between(points, points[drawn]))
-        chosen.append(int(drawn[costs.argmin()]))
-        squared = np.minimum(squared, _squared_to(points, chosen[-1]))
-    return np.array(chosen)
 
 
 def means(points: Floats, weight: Floats, labels: Ints) -> Floats:
@@ -57,9 +50,10 @@ def _squared_between(points: Floats, others: Floats) -> Floats:
     return np.asarray(_squared_norms(points)[:, None] - 2 * (points @ others.T) + _squared_norms(others))
 
 
-def _squared_to(points: Floats, row: int) -> Floats:
-    """Exact, so that a copy of a seed is never drawn."""
-    return _squared_norms(points - points[row])
+def _apart(points: Floats, others: Floats) -> Floats:
+    """Squared distances, with rounding taken for zero, so that a copy of a seed is never drawn."""
+    squared = _squared_between(points, others)
+    return np.where(squared > 1e-13 * _squared_norms(others), squared, 0)
 
 
 def _squared_norms(vectors: Floats) -> Floats:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Singles
+from ..arrays import Floats, Ints, Singles, aligned_zeros
 from ..compiled import kernel, step
 from .index import Index, insert, move, nearest_group, set_bias
 from .lanes import LANES
@@ -34,8 +34,8 @@ def build_index(
     groups = pivot_blocks * LANES
     blocks = groups + capacity // LANES + 1
     index = Index(
-        pivots=_aligned_blocks(pivot_blocks, width),
-        blocks=_aligned_blocks(blocks, width),
+        pivots=aligned_zeros((pivot_blocks, 1 + width, LANES)),
+        blocks=aligned_zeros((blocks, 1 + width, LANES)),
         entry_at=np.zeros(blocks * LANES, np.int64),
         lane_of=np.zeros(capacity, np.int64),
         group_of=np.zeros(capacity, np.int64),
@@ -65,14 +65,6 @@ def build_index(
     horizons = np.full(count, math.inf) if spacing is None or horizon == math.inf else horizon * spacing
     _file(index, coordinates, bias, horizons)
     return index
-
-
-def _aligned_blocks(count: int, width: int) -> Singles:
-    """Zeros with each row of lanes in one cache line."""
-    size = count * (1 + width) * LANES
-    memory = np.zeros(size + LANES, np.float32)
-    start = -memory.ctypes.data % memory[:LANES].nbytes // memory.itemsize
-    return memory[start : start + size].reshape(count, 1 + width, LANES)
 
 
 @kernel

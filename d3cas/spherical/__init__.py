@@ -1,0 +1,1 @@
+"""Cosine k-means, on threads and on MPI ranks."""
