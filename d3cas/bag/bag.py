@@ -40,7 +40,7 @@ REVIEW_AFTER = 0.25  # new weight, as a share of the bag's, after which the rule
 REFIT_AFTER = 2  # the frame is fitted again once the bag has taken this many times as many rows
 RADIUS_SLACK = 1.3  # the squared radius, over the largest squared distance merged
 _GRID_AGEING = 0.8  # so that a grid is made anew after some drains
-CHUNK_VALUES = 1 << 17
+CHUNK_VALUES, LEAST_CHUNK = 1 << 17, 4_096
 EPS_RADII = (1 / 16, 1 / 2)  # the radius as a share of eps: at first, and at most
 
 
@@ -64,7 +64,7 @@ class Bag:
         metric = METRICS[parameters.metric]
         width = metric.width(dimensions)
         self.budget = parameters.budget(dimensions)
-        self._chunk = min(16_384, max(1_024, CHUNK_VALUES // width))
+        self._chunk = min(16_384, max(LEAST_CHUNK, CHUNK_VALUES // width))
         self._given_scale: Floats | None = None
         self._one_unit = parameters.scale == "none" or parameters.metric != "euclidean"
         # A length that the user gave is in the data's own units, and becomes the unit of the index.

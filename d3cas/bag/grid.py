@@ -22,10 +22,10 @@ from .slots import Rules, Slots, place_slot
 
 MAX_WIDTH = 3
 _WORTHWHILE = 6  # mean weight of a micro-cluster; with less, few cells are visited twice
-_CELLS_A_SLOT = 128
+_CELLS_A_SLOT, _MOST_CELLS = 600, 1 << 20  # cells that share a place keep pushing each other out
 _PITCH = 0.9  # times the typical micro-cluster's radius
 _KEPT_WITHIN = 1.4  # a grid serves until its pitch is off by this factor
-_KEPT_UNTIL = 4.0  # or until the weight has grown by this one
+_KEPT_UNTIL = 6.0  # or until the weight has grown by this one
 _STRIDE = 0x9E3779B1  # between rows of cells in the table; cells of one row stay side by side
 
 # A tally's columns. Then come three for each axis: the mean when it was opened, and the two sums.
@@ -59,7 +59,7 @@ def fitting_grid(grid: Grid, rows: MicroClusters, frame: Frame, slots: int) -> G
     change = grid.inverse_pitch / inverse_pitch
     if 1 / _KEPT_WITHIN < change.min() <= change.max() < _KEPT_WITHIN and weight < _KEPT_UNTIL * grid.weight:
         return grid._replace(variance=variance)
-    table = np.zeros(1 << (_CELLS_A_SLOT * min(slots, 16_000)).bit_length() - 1, np.uint32)
+    table = np.zeros(1 << min(_CELLS_A_SLOT * slots, _MOST_CELLS).bit_length() - 1, np.uint32)
     tallies = np.zeros((slots, _AXES + 3 * rows.width))
     return Grid(table, tallies, grid.spare, frame.origin, inverse_pitch, variance, weight)
 

@@ -81,6 +81,7 @@ class SparseShare(Share):
         self.inverse_length, self._units = np.empty(matrix.shape[0]), np.empty(matrix.nnz, np.float32)
         offsets, terms = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
         values = matrix.data.astype(np.float64, copy=False)
+        self._laid_out = np.zeros(0, np.float32)  # kept, as fresh memory costs more than filling it
         self._rows = kernels.Csr(offsets, read_only(terms), read_only(values), self.inverse_length)
         threads.share(partial(kernels.measure, self._rows, self._units), offsets)
         self._check_lengths()
@@ -111,7 +112,9 @@ class SparseShare(Share):
         return self._rows.offsets[rows + 1] - self._rows.offsets[rows]
 
     def _table(self, centres: Floats) -> Singles:
-        table = aligned_zeros((-(-len(centres) // LANES), self.width, LANES))
+        if (blocks := -(-len(centres) // LANES)) != len(self._laid_out):
+            self._laid_out = aligned_zeros((blocks, self.width, LANES))
+        table = self._laid_out
         self._threads.share(
             partial(kernels.lay_out, centres, table), np.arange(self.width + 1) * len(centres)
         )
