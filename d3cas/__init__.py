@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from .errors import D3CASError, InputError, StateError
     from .estimator import D3CAS
     from .snapshot import Snapshot
+    from .spherical.estimator import SphericalKMeans
     from .text.duplicates import find_duplicates
     from .text.estimator import TextClusterer
 
@@ -17,6 +18,7 @@ __all__ = [
     "D3CASError",
     "InputError",
     "Snapshot",
+    "SphericalKMeans",
     "StateError",
     "TextClusterer",
     "find_duplicates",
@@ -29,6 +31,7 @@ _HOMES = {
     "D3CASError": "errors",
     "InputError": "errors",
     "Snapshot": "snapshot",
+    "SphericalKMeans": "spherical.estimator",
     "StateError": "errors",
     "TextClusterer": "text.estimator",
     "find_duplicates": "text.duplicates",

@@ -33,7 +33,7 @@ class Job:
     def __post_init__(self) -> None:
         for name in ("n_clusters", "n_init", "max_iter", "n_threads"):
             value = getattr(self, name)
-            if not (isinstance(value, Integral) and value > 0) and (name, value) != ("n_threads", None):
+            if not (isinstance(value, Integral) and int(value) > 0) and (name, value) != ("n_threads", None):
                 raise InputError(f"{name} must be a whole number above 0, not {value!r}")
         if not (isinstance(self.tol, Real) and 0 <= float(self.tol) < 1):
             raise InputError(f"tol is a share of the documents, from 0 to below 1, not {self.tol!r}")

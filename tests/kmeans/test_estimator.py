@@ -50,7 +50,9 @@ def test_it_equals_a_plain_numpy_version(seed, k, kind, stop):
     rows, weight = documents(seed, 400)[0], np.random.default_rng(seed).uniform(0.1, 3, 400)
     expected = plain(rows, weight, rows[:k], *stop)
     assume(expected is not None)
-    model = SphericalKMeans(k, init=rows[:k], max_iter=stop[0], tol=stop[1]).fit(kind(rows), sample_weight=weight)
+    model = SphericalKMeans(k, init=rows[:k], max_iter=stop[0], tol=stop[1]).fit(
+        kind(rows), sample_weight=weight
+    )
 
     np.testing.assert_array_equal(model.labels_, expected[0])
     np.testing.assert_allclose(model.cluster_centers_, expected[1], atol=1e-12)
