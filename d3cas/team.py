@@ -10,7 +10,7 @@ T = TypeVar("T")
 class Team:
     """One process alone. Every rank must make the same calls in the same order."""
 
-    rank, size = 0, 1
+    rank, size, on_this_host = 0, 1, 1
 
     def sum(self, values: Floats) -> Floats:
         """The sum over all ranks. It may overwrite `values`."""

@@ -47,7 +47,7 @@ class Job:
                 f"{self.n_clusters:,} clusters of {matrix.shape[1]:,} terms are more than "
                 f"{MAX_CENTRE_VALUES:,} values: use fewer of either"
             )
-        with threads(self.n_threads or usable_cores()) as pool:
+        with threads(self.n_threads or max(1, usable_cores() // team.on_this_host)) as pool:
             share, random = share_of(matrix, pool), np.random.default_rng(self.seed)
             count = sum(team.gather(int(np.count_nonzero(weight * share.inverse_length))))
             if count < self.n_clusters:

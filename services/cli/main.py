@@ -14,6 +14,7 @@ from .check import check
 from .cluster import cluster
 from .duplicates import duplicates
 from .generate import generate
+from .kmeans import kmeans
 from .operate import export, import_, reset, restore, status
 from .options import Command
 from .produce import produce
@@ -40,6 +41,10 @@ _EXAMPLES: dict[Command, list[str]] = {
     cluster: ["d3cas cluster points.csv --fields x,y > labelled.csv", "d3cas cluster news.csv --text title"],
     duplicates: ["d3cas duplicates inbox.mbox > groups.csv", "d3cas duplicates tickets.csv --text body"],
     bursts: ["d3cas bursts counts.csv --plot bursts.png", "d3cas bursts log.csv --count-by url --bucket 5m"],
+    kmeans: [
+        "d3cas kmeans news.csv -k 20 > labelled.csv",
+        "mpirun -n 4 d3cas kmeans docword.kos.txt.gz -k 25",
+    ],
     produce: ["d3cas produce points.csv --api http://localhost:8000 --rate 200"],
     generate: [],  # its docstring has them
     worker: ["d3cas worker --kafka localhost:9092 --topics sensors --fields x,y"],

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -17,7 +17,9 @@ Command = Callable[..., None]
 _PLACEHOLDERS = {int: "N", float: "NUMBER", Path: "PATH"}
 
 
-def with_settings(group: type[Settings], *, hide: Collection[str] = ()) -> Callable[[Command], Command]:
+def with_settings(
+    group: type[Settings], *, hide: Collection[str] = (), short: Mapping[str, str] | None = None
+) -> Callable[[Command], Command]:
     """Give a Typer command a flag for each setting of `group`, and pass it the result as `settings`.
 
     The command's other parameters stay as they are:
@@ -25,7 +27,7 @@ def with_settings(group: type[Settings], *, hide: Collection[str] = ()) -> Calla
         @with_settings(ModelSettings)
         def cluster(settings: ModelSettings, file: Path) -> None: ...
     """
-    flags = [_flag(group, name) for name in group.model_fields if name not in hide]
+    flags = [_flag(group, name, (short or {}).get(name)) for name in group.model_fields if name not in hide]
     flags.sort(key=lambda flag: flag.name in Settings.model_fields)  # the general ones come last
 
     def decorate(command: Command) -> Command:
@@ -43,13 +45,14 @@ def with_settings(group: type[Settings], *, hide: Collection[str] = ()) -> Calla
     return decorate
 
 
-def _flag(group: type[Settings], name: str) -> inspect.Parameter:
+def _flag(group: type[Settings], name: str, short: str | None) -> inspect.Parameter:
     """A flag is text, and None when absent: parsing, defaults and variables stay with the settings."""
     field = group.model_fields[name]
     is_switch = field.annotation is bool
     flag = f"--{name.replace('_', '-')}"
     option = typer.Option(
         f"{flag}/--no-{flag[2:]}" if is_switch else flag,
+        *filter(None, [short]),
         help=_help(field),
         metavar=None if is_switch else _placeholder(field),
         show_default=False,

@@ -118,6 +118,26 @@ class BurstsSettings(FileSettings):
         return self
 
 
+class KMeansSettings(DuplicatesSettings):
+    """`d3cas kmeans`"""
+
+    n_clusters: int = Field(gt=0, description="How many clusters to find.")
+    text: str | None = Field(None, description="The field that holds the texts. Default: found, or numbers.")
+    weighting: Literal["tf", "idf", "tf-idf"] | None = Field(
+        None, description="How the counts of terms are weighted. Default: tf-idf."
+    )
+    vocabulary: Path | None = Field(
+        None, description="The words of a bag-of-words file. Default: vocab.NAME.txt beside it."
+    )
+    init: Literal["k-means++", "random"] = Field("k-means++", description="How the starts are drawn.")
+    n_init: int = Field(1, gt=0, description="How many starts to try.")
+    max_iter: int = Field(100, gt=0, description="The most iterations for each start.")
+    tol: float = Field(0.001, ge=0, lt=1, description="Stop when no more than this share changes cluster.")
+    seed: int = Field(0, ge=0, description="For the starts.")
+    threads: int | None = Field(None, gt=0, description="For each rank. Default: its share of the cores.")
+    mpi: bool = Field(False, description="Join an MPI job whose launcher is not mpirun, such as srun.")
+
+
 class ProduceSettings(FileSettings, MemberSettings, KafkaSettings):
     """`d3cas produce`"""
 

@@ -1,4 +1,4 @@
-"""The tables with which `d3cas cluster` and `d3cas duplicates` end."""
+"""The tables with which the file commands end."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -40,6 +40,20 @@ def print_topics(snapshot: Snapshot, sizes: Counter[int]) -> None:
         return [_excerpt(", ".join(topic.terms[:_TERMS_SHOWN]))]
 
     _print_sizes(_table(["cluster", "rows", "share"], "terms"), snapshot, sizes, cells, "topic")
+
+
+def print_k_clusters(labels: Ints, terms: list[list[str]]) -> None:
+    table, sizes = _table(["cluster", "rows", "share"], "top terms"), Counter(labels.tolist())
+    for cluster, top in sorted(enumerate(terms), key=lambda pair: -sizes[pair[0]]):
+        table.add_row(
+            str(cluster),
+            f"{sizes[cluster]:,}",
+            f"{sizes[cluster] / len(labels):.1%}",
+            _excerpt(", ".join(top)),
+        )
+    if sizes[NOISE]:
+        table.add_row("-1", f"{sizes[NOISE]:,}", f"{sizes[NOISE] / len(labels):.1%}", "(empty rows)")
+    _print(table)
 
 
 def print_groups(sizes: Ints, examples: dict[int, str]) -> None:

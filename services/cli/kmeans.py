@@ -1,0 +1,22 @@
+"""The `kmeans` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .files.settings import KMeansSettings
+from .loading import loading
+from .options import with_settings
+
+_UNUSED = {"lat", "lon", "metric", "time", "time_unit", "date_order"}
+_FILE = typer.Argument(metavar="FILE", help="A UCI bag-of-words file, texts, or a table or array of numbers.")
+
+
+@with_settings(KMeansSettings, hide=_UNUSED, short={"n_clusters": "-k"})
+def kmeans(settings: KMeansSettings, file: Annotated[Path, _FILE]) -> None:
+    """Share documents among k clusters by the cosine, and print them as CSV with each one's cluster."""
+    with loading():
+        from .files.k_clusters import cluster_into_k
+
+    cluster_into_k(file, settings)
