@@ -61,9 +61,8 @@ def cluster_into_k(path: Path, settings: KMeansSettings) -> None:
         else:
             _write_documents(labels, cosines, file)
         found = f"{counted(settings.n_clusters, 'cluster')} of {counted(len(labels), 'row')}"
-        say(
-            f"{found} in {counted(fit.iterations, 'iteration')}; mean cosine {cosines[labels >= 0].mean():.4f}:"
-        )
+        mean = cosines[labels >= 0].mean()
+        say(f"{found} in {counted(fit.iterations, 'iteration')}; mean cosine {mean:.4f}:")
         print_k_clusters(labels, terms)
 
 
