@@ -1,8 +1,10 @@
 """The one place that says how kernels are compiled."""
 
+import inspect
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -13,7 +15,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise, but infinity must keep its meaning: it marks empty lanes.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-_SOURCES = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("bag/*.py"))))
 
 
 class _NamedFolder(UserProvidedCacheLocator):  # type: ignore[misc]
@@ -29,7 +30,7 @@ class _Files(CompileResultCacheImpl):  # type: ignore[misc]
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
-    """Numba watches only a kernel's own file, but kernels everywhere inline those of `bag`."""
+    """Numba watches only a kernel's own file, but kernels inline those of their folder, and of `bag`."""
 
     _impl_class = _Files
 
@@ -38,7 +39,13 @@ class _Cache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return *super()._index_key(signature, codegen), _SOURCES
+        folders = Path(__file__).with_name("bag"), Path(inspect.getfile(self._py_func)).parent
+        return *super()._index_key(signature, codegen), *map(_checksum, folders)
+
+
+@cache
+def _checksum(folder: Path) -> int:
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py"))))
 
 
 def kernel(function: Function) -> Function:

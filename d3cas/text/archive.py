@@ -86,7 +86,9 @@ class Archive:
         if self._loose:
             documents, self._loose = Documents.join(self._loose), []
             self._loose_documents = self._loose_terms = 0
-            self._index(documents, max(now, float(np.median(documents.times))))  # the clock may lag them
+            # The clock may lag them, but wrong stamps must not keep them for ever.
+            latest = now + self._retention if now > -math.inf else math.inf
+            self._index(documents, float(np.clip(np.median(documents.times), now, latest)))
         self._oldest = max(self._oldest, self._arrived - self.limit)
         self._entries = [
             entry for entry in self._entries if entry.end > self._oldest and not self._has_expired(entry, now)

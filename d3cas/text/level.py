@@ -181,7 +181,7 @@ def _add(postings: _Postings, items: _Items, item: int, weight: float, centroid:
         node = postings.head[term & len(postings.head) - 1]
         while node >= 0 and not (postings.centroid[node] == centroid and postings.term[node] == term):
             node = postings.next_node[node]
-        if node < 0 and weight < 0:
+        if node < 0 and weight <= 0:
             continue
         if node < 0:
             node = _new_node(postings, term, centroid)

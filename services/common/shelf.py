@@ -1,11 +1,14 @@
 """Segments: large pieces of state that never change, and are named by their content."""
 
 import hashlib
+import logging
 from collections.abc import Iterable
 from typing import TypeVar
 
 from . import wire
 from .store import Readable, Segments
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -15,7 +18,13 @@ class Shelf:
 
     def __init__(self, store: Readable) -> None:
         self._store = store
-        self._stored = frozenset(store.segment_names())
+        found = frozenset(store.segment_names())
+        self._stored = frozenset(
+            name for name in found if _name_of(store.read_segments([name])[0] or b"") == name
+        )
+        self._damaged = found - self._stored  # they count as lost, so that the model goes on
+        if self._damaged:
+            log.error("%d segments in %s are damaged, and will be deleted", len(self._damaged), store.name)
         self._new: dict[str, bytes] = {}
 
     def __contains__(self, name: str) -> bool:
@@ -23,7 +32,7 @@ class Shelf:
 
     def put(self, value: object) -> str:
         data = wire.encode(value)
-        name = hashlib.blake2b(data, digest_size=12).hexdigest()
+        name = _name_of(data)
         self._new[name] = data
         return name
 
@@ -37,8 +46,13 @@ class Shelf:
     def change_to(self, wanted: frozenset[str]) -> Segments:
         """What a commit must do to leave just these in the store."""
         added = {name: self._new[name] for name in wanted - self._stored if name in self._new}
-        return Segments(added, self._stored - wanted)
+        return Segments(added, (self._stored | self._damaged) - wanted)
 
     def committed(self, change: Segments) -> None:
         self._stored = (self._stored | frozenset(change.added)) - change.dropped
+        self._damaged = frozenset()
         self._new = {name: data for name, data in self._new.items() if name not in self._stored}
+
+
+def _name_of(data: bytes) -> str:
+    return hashlib.blake2b(data, digest_size=12).hexdigest()

@@ -17,6 +17,7 @@ from ..common.shelf import Shelf
 DEPTH = 8  # a bucket is at most an eighth as wide as it is old
 _BUCKET_VALUES, _LEAST_ROWS = 32_768, 256
 _WARM_BAGS = 2
+_EARLY_VALUES = 2_000_000
 
 Cell = tuple[float, float]  # a start and a width
 
@@ -44,12 +45,13 @@ class Buckets:
             bucket if bucket.segment and bucket.segment in shelf else bucket._replace(segment=None)
             for bucket in state.buckets
         )
-        self._loose = list(state.loose)
+        self._loose, self._early_values = list(state.loose), 0
         self._warm: dict[str, Bag] = {}  # the bags behind the newest segments, which get most rows
 
     @property
     def loose_values(self) -> int:
-        return sum(rows.mean.size + len(rows) for rows in self._loose)
+        """Of the rows that came since they were last settled."""
+        return sum(rows.mean.size for rows in self._loose) - self._early_values
 
     def state(self) -> BucketsState:
         return BucketsState(self.buckets, tuple(self._loose))
@@ -83,6 +85,11 @@ class Buckets:
         if not self._loose:
             return {}
         rows, self._loose = MicroClusters.join(self._loose), []
+        # Rows ahead of the clock wait for it, or they would stay in the wide cells of the far future.
+        early, self._early_values = rows.time > now + FINEST_SPAN, 0
+        if 0 < early.sum() * rows.width <= _EARLY_VALUES:
+            self._loose, rows = [rows[early]], rows[~early]
+            self._early_values = self._loose[0].mean.size
         starts, widths = cells_of(rows.time, now, FINEST_SPAN, DEPTH)
         order = np.argsort(starts, kind="stable")
         order = order[rows.last_seen[order] >= now - self._retention]

@@ -1,5 +1,5 @@
-import shutil
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -118,10 +118,24 @@ def test_a_new_master_that_replays_summaries_counts_each_point_once(stream):
     assert [frame.as_of - START for frame in stream.past.frames()] == [10, 20, 30]
 
 
-def test_lost_segments_are_owned_up_to_and_the_rest_goes_on(stream):
+def test_points_that_came_ahead_of_the_clock_get_the_buckets_of_a_live_run(stream):
     stream.send(0, 60)
-    shutil.rmtree(stream.folder / "segments")
-    (stream.folder / "segments").mkdir()
+    summariser = Summariser(stream.settings.parameters(), 2, FINEST_SPAN)
+    summariser.add(stream.random.normal(size=(7_200, 2)), START + DAY - np.arange(7_200.0))
+    stream.master.merge(summariser.flush())
+    stream.send(60, 70)
+    stream.restart()
+    stream.send(DAY, DAY, count=10)
+
+    assert stream.weight(DAY - 900, DAY) == pytest.approx(910, abs=60)
+    assert stream.weight() == 8_210
+
+
+@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-9])])
+def test_lost_or_damaged_segments_are_owned_up_to_and_the_rest_goes_on(stream, lose):
+    stream.send(0, 60)
+    for path in (stream.folder / "segments").iterdir():
+        lose(path)
     stream.restart()
     stream.send(60, 120, count=300)
 

@@ -12,7 +12,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from d3cas import TextClusterer
 from d3cas.errors import InputError
 from d3cas.text import archive
-from d3cas.text.archive_in_memory import MemoryArchive
+from d3cas.text.archive import Archive, Contents
+from d3cas.text.archive_in_memory import MemoryArchive, _Shelf
 from d3cas.text.documents import Documents
 from d3cas.text.search_segment import Segment
 from d3cas.text.summariser import TextSummariser
@@ -193,6 +194,14 @@ def test_the_service_keeps_to_its_count_and_its_retention(tmp_path):
     assert service.found() == list(range(20, 100))
     service.send([100], time=198.0)
     assert service.found() == list(range(90, 101))
+
+
+def test_stamps_far_in_the_future_do_not_keep_documents_for_ever():
+    kept = Archive(_Shelf({}), Contents(), 100, retention=80)
+    kept.add(Documents.of(["a", "b", "c"], np.array([100, 1e12, 1e12])))
+    kept.settle(100)
+    kept.settle(300)
+    assert kept.contents.documents == 0
 
 
 def test_lost_segments_leave_the_rest_searchable(tmp_path):
