@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from .anomaly_baseline import Baseline, Picture
-from .anomaly_watch import ScoreWatch
+from .anomalies.baseline import Baseline, Picture
+from .anomalies.watch import ScoreWatch
 from .arrays import Ints
 from .checks import check_dimensions
 from .density import dbscan

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from .anomaly_baseline import Baseline
-from .anomaly_ranks import RecentScores
+from .anomalies.baseline import Baseline
+from .anomalies.ranks import RecentScores
 from .arrays import Floats, Ints, Mask, Points, Singles
 from .bag.build import build_index
 from .bag.frame import Frame

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .anomaly_ranks import EvenSample
+from .anomalies.ranks import EvenSample
 from .arrays import Floats, Points
 from .bag.bag import Bag
 from .checks import check_dimensions

@@ -47,7 +47,18 @@ def load_burst_kernels() -> None:
     watch.forecast()
 
 
+def load_kmeans_kernels() -> None:
+    from scipy import sparse  # here, since no service needs these
+
+    from .spherical.job import Job
+    from .team import Team
+
+    for rows in (np.eye(3), sparse.csr_array(np.eye(3))):
+        Job(2).run(rows, np.ones(3), Team())
+
+
 if __name__ == "__main__":
+    load_kmeans_kernels()
     load_kernels()
     load_text_kernels()
     load_burst_kernels()

@@ -125,7 +125,9 @@ class Receipt(BaseModel):
 class Prediction(BaseModel):
     labels: list[int | None] = Field(description="Each point's cluster id: -1 is noise, null is rejected.")
     scores: list[float | None] = Field(description="Lower is more anomalous; null is rejected.")
-    percentiles: list[float | None] = Field(description="The percentage of recent records that were less odd.")
+    percentiles: list[float | None] = Field(
+        description="The percentage of recent records that were less odd."
+    )
     version: int
     rejected: Rejected
     reasons: Reasons

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
-from d3cas.anomaly_fields import odd_fields
-from d3cas.anomaly_floods import flood_start
+from d3cas.anomalies.fields import odd_fields
+from d3cas.anomalies.floods import flood_start
 from d3cas.arrays import Floats, Ints
 from d3cas.metrics import METRICS
 from d3cas.results import Anomaly, Event

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from .arrays import Floats, Ints, Points
+from ..arrays import Floats, Ints, Points
 
 MEMORY = 50_000  # scores, after which one counts 1/e as much
 _BINS_PER_E = 128  # so a bin is under 1% wide

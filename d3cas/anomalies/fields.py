@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .arrays import Points
-from .metrics import METRICS
-from .results import Trait
-from .snapshot import Snapshot
+from ..arrays import Points
+from ..metrics import METRICS
+from ..results import Trait
+from ..snapshot import Snapshot
 
 MAX_FIELDS = 5
 LEAST_SHARE = 0.25  # of the largest gap

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .arrays import Floats, Ints
-from .snapshot import Snapshot
+from ..arrays import Floats, Ints
+from ..snapshot import Snapshot
 
 LEAST_RECORDS, LEAST_SHARE = 50, 0.1  # of a batch
 SURGE = 20.0  # times what a micro-cluster usually gets

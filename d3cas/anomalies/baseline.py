@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from .arrays import Floats, Ints, Singles
-from .bag.frame import Frame
-from .micro_clusters import MicroClusters
+from ..arrays import Floats, Ints, Singles
+from ..bag.frame import Frame
+from ..micro_clusters import MicroClusters
 
 NEIGHBOURS = 0.05  # of the weight
 TURNOVER = 0.25  # of the weight must be new before another picture is taken

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from .anomaly_ranks import EvenSample, RecentScores
-from .arrays import Floats
-from .checks import MAX_MAGNITUDE
-from .errors import InputError
-from .snapshot import Snapshot
+from ..arrays import Floats
+from ..checks import MAX_MAGNITUDE
+from ..errors import InputError
+from ..snapshot import Snapshot
+from .ranks import EvenSample, RecentScores
 
 _TEXTS = 256  # scored in one pass, at most
 

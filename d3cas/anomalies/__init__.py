@@ -1,0 +1,1 @@
+"""Scores that count youth, percentiles, and what made a record odd."""
