@@ -52,7 +52,7 @@ def cluster_into_k(path: Path, settings: KMeansSettings) -> None:
         with _progress(settings.max_iter) as progress:
             fit = job.run(collection.matrix, collection.weight, team, progress)
         terms = _top_terms(fit, collection)
-        labels, cosines = (np.concatenate(team.gather(column)) for column in (fit.labels, fit.cosines))
+        labels, cosines = np.concatenate(team.gather(fit.labels)), np.concatenate(team.gather(fit.cosines))
         if file is None:
             return
         if output and collection.reader:
