@@ -36,7 +36,7 @@ def run() -> list[dict[str, Any]]:
             "non-zeros": result["non-zeros"],
             "MB a rank": result["MB"],
             "communicating": f"{result['communicating']:.0%}" if ranks > 1 else None,
-            "same labels": result["labels"] == alone["labels"] if ranks * threads > 1 else None,
+            "same labels": str(result["labels"] == alone["labels"]).lower() if ranks * threads > 1 else None,
         }
         for (parts, ranks, threads), result in zip(LAYOUTS, results, strict=True)
     ]
