@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..bag.frame import Frame
 from ..micro_clusters import MicroClusters
-from .edges import choose_levels, is_background, is_even_scatter
+from .edges import are_background, choose_levels, is_even_scatter
 from .hierarchy import separate_groups
 from .landscape import Landscape, survey
 from .regions import Regions
@@ -72,10 +72,10 @@ def _cluster(land: Landscape, min_weight: float, before: Ints | None) -> tuple[I
     is_inside = np.zeros(count, dtype=bool)
     for (rows, _), highest in zip(groups, highests, strict=True):
         is_inside[rows] = land.level[rows] <= highest * leeway[rows]
-    noise = np.flatnonzero(~is_inside)
-    for group, typical, highest in zip(groups, typicals, highests, strict=True):
+    background = are_background(land, groups, typicals, np.flatnonzero(~is_inside))
+    for group, typical, highest, is_background in zip(groups, typicals, highests, background, strict=True):
         unit[group.rows] = min(typical, usual)
-        if not is_background(land, group, typical, noise):
+        if not is_background:
             inside = group.rows[is_inside[group.rows]]
             labels[inside], edge[inside], unit[inside] = labels.max() + 1, highest, typical
     if len(groups) == 1 and land.weight[is_inside].sum() > 0.8 * land.weight.sum():

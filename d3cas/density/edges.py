@@ -53,13 +53,19 @@ def _is_rim(land: Landscape, below: Floats, background: float) -> bool:
     return bool(weight[touches].sum() > _RIM_SHARE * weight.sum())
 
 
-def is_background(land: Landscape, group: Group, typical: float, noise: Ints) -> bool:
-    """Whether a group is just a stretch of the noise that other clusters have cut off from the rest."""
-    growth = land.growth_of(group.rows)
-    stands_out = typical < 0.75**growth * group.border
-    if stands_out or land.weight[noise].sum() < land.weight[group.rows].sum() / 2:
-        return False
-    return bool(typical > 0.7**growth * land.level_quantile(0.5, noise))
+def are_background(land: Landscape, groups: list[Group], typicals: Floats, noise: Ints) -> list[bool]:
+    """Which groups are just stretches of the noise that other clusters have cut off from the rest.
+
+    If they would far outweigh that noise, it is only the fringe of tighter clusters, and none is.
+    """
+    if len(noise) == 0:
+        return [False] * len(groups)
+    usual, most = land.level_quantile(0.5, noise), 2 * land.weight[noise].sum()
+    weights = np.array([land.weight[group.rows].sum() for group in groups])
+    growths = np.array([land.growth_of(group.rows) for group in groups])
+    stand_out = typicals < 0.75**growths * np.array([group.border for group in groups])
+    alike = ~stand_out & (weights <= most) & (typicals > 0.7**growths * usual)
+    return list(alike & (weights[alike].sum() <= most))
 
 
 def is_even_scatter(land: Landscape, rows: Ints, contrast: float = 1.3) -> bool:

@@ -1,9 +1,13 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.generated import blobs, shape_kinds, stack
 from d3cas import D3CAS
+from d3cas.density.edges import are_background
+from d3cas.density.hierarchy import Group
 
 KINDS = shape_kinds(seed=7)
 
@@ -101,3 +105,13 @@ def test_the_rim_of_coarse_micro_clusters_around_a_cluster_is_not_taken_for_nois
     found = D3CAS().partial_fit(points).predict(points[:20_000])
 
     assert (found[labels[:20_000] >= 0] < 0).mean() < 0.01
+
+
+def test_sparser_clusters_are_not_taken_for_a_background_beside_the_fringes_of_tighter_ones():
+    land = SimpleNamespace(
+        weight=np.array([10.0, 10, 10, 10]), level_quantile=lambda *_: 1.0, growth_of=lambda _: 1.0
+    )
+    groups = [Group(np.array([row]), border=1.0) for row in range(3)]
+
+    assert are_background(land, groups[:2], np.ones(2), np.array([3])) == [True, True]
+    assert are_background(land, groups, np.ones(3), np.array([3])) == [False] * 3
