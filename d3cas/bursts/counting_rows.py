@@ -68,6 +68,9 @@ class Rows:
         weights = np.bincount(pair_of, self.weights).astype(np.float64)
         return KeyCounts("", seconds, buckets[pairs // ids], names, weights)
 
+    def noise_share(self, snapshot: Snapshot) -> float:
+        return float(self.weights[self._labels(snapshot) < 0].sum() / self.weights.sum())
+
     def _labels(self, snapshot: Snapshot) -> Ints:
         if not snapshot.clusters:
             return np.full(len(self), -1)

@@ -27,6 +27,8 @@ ONLY_COUNTS = "Nothing is clustered: --count-by was given with no features. See 
 GRACE = 1 / 12  # of a bucket, that it stays open for records which are a little out of order
 _HELD_VALUES = 4_000_000
 _LEAST_BURST = 8.0  # a bucket with less in all can start none
+_REMEMBERED = 7  # half-lives
+_STRAYED = 0.05  # of the weight
 _NEVER = -(2**62)  # before any bucket
 
 
@@ -110,7 +112,9 @@ class Rates:
         self._clusters.follow(ids, events, bucket, max(marks.labelled, marks.blind))
         marks.fresh = bucket + 1
         if self._held:
-            self._label(self._take_held(), snapshot)
+            rows = self._take_held()
+            self._doubt_the_old(rows, snapshot, now)
+            self._label(rows, snapshot)
         if (last := math.floor(now / self._seconds - GRACE) - 1) <= marks.closed:
             return []
         marks.closed = last
@@ -121,6 +125,15 @@ class Rates:
                 series.reach(last + 1)
                 self.changed = True
         return sorted(alerts, key=lambda alert: alert.time)
+
+    def _doubt_the_old(self, rows: Rows, snapshot: Snapshot, now: float) -> None:
+        """The snapshot cannot label rows that it has forgotten, if many lie where it has no cluster."""
+        if (half_life := snapshot.parameters.half_life) is None:
+            return
+        forgotten = math.floor((now - _REMEMBERED * half_life) / self._seconds) - 1
+        old = rows[np.flatnonzero(rows.buckets < forgotten)]
+        if len(old) and old.noise_share(snapshot) > snapshot.noise.share + _STRAYED:
+            self._marks.blind = max(self._marks.blind, forgotten)
 
     def _close_keys(self) -> Iterator[Burst]:
         for bucket in self._due(self._key_tally):

@@ -148,6 +148,27 @@ def test_a_cluster_that_speeds_up_is_a_burst_by_default(make, bucket, live):
     ]
 
 
+def test_a_cluster_that_has_moved_to_where_another_was_has_no_burst_in_a_backlog(make):
+    stream = make(**POINTS, half_life="1m")
+    for bucket in range(60):
+        passing = stream.blob(0, 400) if 20 <= bucket < 24 else stream.blob(50, 400)  # it is here for a while
+        stream.send(
+            bucket, passing + stream.blob(0 if bucket >= 50 else -50, 40) + stream.blob(0, 20), close=False
+        )
+    stream.reach(60.1)
+
+    assert stream.bursts == []
+
+
+def test_a_cluster_that_stays_has_its_burst_however_far_back_in_a_backlog(make):
+    stream = make(**POINTS, half_life="1m")
+    for bucket in range(60):
+        stream.send(bucket, stream.blob(0, 400 if 20 <= bucket < 24 else 40), close=False)
+    stream.reach(60.1)
+
+    assert stream.bursts == [(0, 20)]
+
+
 def test_a_merge_and_a_split_are_no_bursts_but_a_newborn_flood_is(make):
     stream = make(**POINTS, half_life="1m")
     for bucket in range(36):
