@@ -40,7 +40,8 @@ def _spread(key: Key, which: int) -> float:
     if which == LONG:
         poisson *= sqrt(SMOOTHING / (2.0 - SMOOTHING))
     untried = 1.5 * level / _unit(level) / sqrt(key.learnt + 1.0)  # a young key may yet prove wild
-    return max(poisson, untried, sqrt(key.fourth[which] / (key.square[which] + 1e-9)))
+    # With no floor, the first surprise after a flat past would be the whole spread.
+    return max(poisson, untried, sqrt(key.fourth[which] / max(key.square[which], 0.1 * poisson * poisson)))
 
 
 @step

@@ -1,5 +1,6 @@
 """Counts of any number of keys in bounded memory: a frequent-items sketch for each bucket of time."""
 
+import weakref
 from collections import Counter
 from dataclasses import dataclass
 from itertools import compress, pairwise
@@ -61,6 +62,7 @@ class Tally:
     def __init__(self, field: str, seconds: float) -> None:
         self.field, self.seconds = field, seconds
         self._sketches: dict[int, Any] = {}
+        weakref.finalize(self, self._sketches.clear)  # the library reports those alive at exit as leaks
         self._errors: Counter[int] = Counter()  # that came with merged tables, in units
         self.rows = 0
 
@@ -121,7 +123,8 @@ class Tally:
 
     def flush(self) -> KeyCounts:
         table = self.table()
-        self._sketches, self._errors, self.rows = {}, Counter(), 0
+        self._sketches.clear()
+        self._errors, self.rows = Counter(), 0
         return table
 
     def _update(self, bucket: int, keys: list[str], units: list[int]) -> None:

@@ -6,6 +6,7 @@ from ..arrays import Floats
 from ..compiled import step
 from .baseline import (
     LONG,
+    MIN_EXCESS,
     MIN_RATIO,
     MIN_SWELL,
     QUICK,
@@ -23,7 +24,8 @@ from .keys import BURST, CALM, HABIT, Key
 
 STARTED, ENDED = 1, 2
 WARM_UP = 8  # buckets learnt before a key may alarm
-SWELL_WARM_UP = 500
+SWELL_WARM_UP, SWELL_GROWN = 30, 500
+YOUNG_RATIO = 4.0  # between those, a slow rise may be the key's first morning, so it must go further
 AFTERMATH = 24  # buckets after a rise in which only a jump starts another
 QUIET = 6  # buckets that end a rise
 LONGEST = 120  # a rise that lasts longer is the new level
@@ -74,6 +76,8 @@ def _swells(key: Key, count: float) -> bool:
     if key.learnt < SWELL_WARM_UP or key.age - key.end < AFTERMATH or key.smooth < MIN_SWELL:
         return False
     limit = swell_threshold(key)
+    if key.learnt < SWELL_GROWN:
+        limit = YOUNG_RATIO * key.level[LONG] + MIN_EXCESS
     if min(key.smooth, count) < limit:
         return False
     key.expected, key.floor = key.level[LONG], limit

@@ -52,8 +52,8 @@ class Job:
             count = sum(team.gather(int(np.count_nonzero(weight * share.inverse_length))))
             if count < self.n_clusters:
                 raise InputError(
-                    f"{self.n_clusters} clusters need as many documents that are not empty and whose weight "
-                    f"is not zero, but n_samples={count}"
+                    f"{self.n_clusters} clusters are more than the usable rows (n_samples={count}); "
+                    "an empty row is not one, nor is one whose weight is zero"
                 )
             if isinstance(self.init, str):
                 draw = _STARTS[self.init]

@@ -72,7 +72,7 @@ def _help(field: FieldInfo) -> str:
     default = field.default.get_secret_value() if isinstance(field.default, SecretStr) else field.default
     if isinstance(default, float):
         default = f"{default:g}s" if _is_time(field) else f"{default:g}"
-    if default is not None and not field.is_required():
+    if default is not None and not field.is_required() and "Default:" not in words[0]:
         words.append(f"Default: {default}.")
     return " ".join(words)
 

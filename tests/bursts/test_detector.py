@@ -173,3 +173,12 @@ def test_a_key_takes_under_200_bytes():
     watch = Watch()
     watch.add(10_000)
     assert len(pack(watch)) < 200 * 10_000
+
+
+@pytest.mark.parametrize("past", [200, 1_000])
+@pytest.mark.parametrize("level", [0, 5, 500])
+def test_a_steady_climb_after_a_flat_past_is_one_burst(past, level):
+    climb = np.linspace(level, 10 * max(level, 5), 11)[1:]
+    (burst,) = BurstDetector().detect([level] * past + [*climb, *[climb[-1]] * 20] + [level] * 50)
+
+    assert past <= burst.start < past + 20

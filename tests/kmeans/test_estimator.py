@@ -128,7 +128,7 @@ def test_the_documents_are_never_made_dense():
 @pytest.mark.parametrize(
     ("options", "rows", "says"),
     [
-        ({"n_clusters": 3}, [[1, 0], [0, 0], [0, 1]], "not empty"),
+        ({"n_clusters": 3}, [[1, 0], [0, 0], [0, 1]], "more than the usable rows"),
         ({"n_clusters": 0}, [[1, 0]], "n_clusters"),
         ({"n_clusters": 1, "tol": 5}, [[1, 0]], "share of the documents"),
         ({"n_clusters": 1, "init": "best"}, [[1, 0]], "init must be"),

@@ -137,6 +137,13 @@ class KMeansSettings(DuplicatesSettings):
     threads: int | None = Field(None, gt=0, description="For each rank. Default: its share of the cores.")
     mpi: bool = Field(False, description="Join an MPI job whose launcher is not mpirun, such as srun.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _check_k(cls, given: dict[str, object]) -> dict[str, object]:
+        if "n_clusters" not in given:
+            raise ValueError("give the number of clusters with -k; `d3cas cluster` needs none")
+        return given
+
 
 class ProduceSettings(FileSettings, MemberSettings, KafkaSettings):
     """`d3cas produce`"""
