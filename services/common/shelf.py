@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from . import wire
-from .store import Readable, Segments
+from .store import LeaseLostError, Readable, Segments
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,8 @@ class Shelf:
         return name
 
     def get(self, name: str, kind: type[T]) -> T:
-        data = self._new.get(name) or self._store.read_segments([name])[0]
+        if (data := self._new.get(name) or self._store.read_segments([name])[0]) is None:
+            raise LeaseLostError(f"{self._store.name} has lost a segment, or another master has replaced it")
         return wire.decode(data, kind, f"the segment {name} in {self._store.name}")
 
     def discard_new_except(self, wanted: Iterable[str]) -> None:

@@ -9,6 +9,7 @@ from d3cas.summariser import Summariser
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.past import Past
 from d3cas_services.common.settings import EngineSettings
+from d3cas_services.common.store import LeaseLostError
 from d3cas_services.offline_master import Master
 
 START, HOUR, DAY = 1.7e9, 3_600, 86_400
@@ -129,6 +130,17 @@ def test_points_that_came_ahead_of_the_clock_get_the_buckets_of_a_live_run(strea
 
     assert stream.weight(DAY - 900, DAY) == pytest.approx(910, abs=60)
     assert stream.weight() == 8_210
+
+
+def test_a_master_whose_segments_were_replaced_behind_its_back_stands_down(stream):
+    stream.send(0, 1, count=10)
+    old = stream.master
+    stream.restart()
+    stream.send(1, 2, count=10)
+    stream.master = old
+
+    with pytest.raises(LeaseLostError):
+        stream.send(2, 3, count=10)
 
 
 @pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-9])])
