@@ -11,6 +11,7 @@ MEMORY = 50_000  # scores, after which one counts 1/e as much
 _BINS_PER_E = 128  # so a bin is under 1% wide
 _LINEAR_BELOW = 0.1
 _TAIL, _ALIKE_IN_TAIL = 99.0, 2
+_DRAWN_AT_ONCE = 32
 _GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -69,10 +70,12 @@ class EvenSample:
             keep, held = min(1.0, self._limit / wanted), self.points()
             self._parts = [self._draw(held, round(len(held) * keep))]
             self._chance, self._held = self._chance * keep, len(self._parts[0])
-        count, self._owed = divmod(self._owed + len(points) * self._chance, 1)
-        if count:
-            self._parts.append(self._draw(points, int(count)))
-            self._held += int(count)
+        self._owed += len(points) * self._chance
+        # A draw costs as much as summarising a thousand points, so in a flood several are made at once.
+        if self._owed >= (_DRAWN_AT_ONCE if self._chance < 0.01 and len(points) >= 100 else 1):
+            count = min(int(self._owed), len(points))
+            self._parts.append(self._draw(points, count))
+            self._held, self._owed = self._held + count, self._owed - count
 
     def points(self) -> Floats:
         return np.concatenate(self._parts, dtype=np.float64)
