@@ -10,8 +10,6 @@ from ..seeding import seeds
 from ..team import Team
 from .shares import Share
 
-_SAME = 1e-5  # one minus a cosine; documents this close are taken for copies
-
 Progress = Callable[[int, float], object]  # told each iteration's number, and the share that changed
 
 
@@ -28,7 +26,7 @@ def far_apart(share: Share, weight: Floats, k: int, random: np.random.Generator,
 
     def costs_to(vectors: Floats) -> Floats:
         costs = 1 - share.cosines(vectors).astype(np.float64)
-        return np.where(costs > _SAME, costs, 0)
+        return np.where(costs > share.same, costs, 0)
 
     return _filled(seeds(share.units, costs_to, weight * (share.inverse_length > 0), k, random, team), k)
 
@@ -49,9 +47,10 @@ def iterate(
     counted = weight > 0
     sums, labels = np.zeros_like(centres), np.full(len(share), -1)
     documents, iteration, changed = team.sum(np.array([float(counted.sum())]))[0], 0, 1.0
+    revived = 0
     while True:
         before, (labels, cosines) = labels, share.nearest(centres)
-        if iteration == max_iter or (iteration and changed <= tol):
+        if iteration == max_iter or (iteration and changed <= tol and not revived):
             break
         iteration += 1
         moved = np.flatnonzero((labels != before) & counted)
@@ -70,8 +69,11 @@ def iterate(
             touched, team.sum(share.sums(rows, weights, homes, len(touched))), strict=True
         ):
             _move_centre(centres[cluster], sums[cluster], change, sizes[cluster])
+        revived = 0
         if len(empty := np.flatnonzero(sizes == 0)):
-            _revive(share, centres, empty, np.flatnonzero(counted & (sizes[labels] > 1)), cosines, team)
+            revived = _revive(
+                share, centres, empty, np.flatnonzero(counted & (sizes[labels] > 1)), cosines, team
+            )
     inertia = team.sum(np.array([weight @ np.maximum(1 - cosines, 0)]))[0]
     return Fit(centres, np.where(share.inverse_length > 0, labels, -1), cosines, float(inertia), iteration)
 
@@ -84,11 +86,12 @@ def _move_centre(centre: Floats, total: Floats, change: Floats, size: float) -> 
         np.multiply(total, 1 / length, out=centre)
 
 
-def _revive(share: Share, centres: Floats, empty: Ints, spare: Ints, cosines: Floats, team: Team) -> None:
-    """Empty clusters start again at the documents that fit their own worst."""
-    spare = spare[cosines[spare] < 1 - _SAME]
+def _revive(share: Share, centres: Floats, empty: Ints, spare: Ints, cosines: Floats, team: Team) -> int:
+    """Empty clusters start again at the documents that fit their own worst. Gives how many did."""
+    spare = spare[cosines[spare] < 1 - share.same]
     worst = _least(share, spare, cosines[spare], len(empty), team)
     centres[empty[: len(worst)]] = worst
+    return len(worst)
 
 
 def _least(share: Share, rows: Ints, keys: Floats, count: int, team: Team) -> Floats:

@@ -21,6 +21,7 @@ class Share(ABC):
     """Documents count by their direction alone. They are neither changed nor made dense."""
 
     inverse_length: Floats  # 0 for an empty document
+    same = 1e-5  # one minus a cosine, within which float32 cannot tell documents from copies
 
     def __init__(self, matrix: Any, threads: Threads) -> None:
         self._matrix, self._threads, self.width = matrix, threads, int(matrix.shape[1])
@@ -124,6 +125,8 @@ class SparseShare(Share):
 class DenseShare(Share):
     def __init__(self, matrix: Points, threads: Threads) -> None:
         super().__init__(matrix, threads)
+        if matrix.dtype == np.float64:
+            self.same = 1e-12
         with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
             squares = np.einsum("ij,ij->i", matrix, matrix).astype(np.float64)
             self.inverse_length = np.where(squares == 0, 0, np.where(squares < np.inf, squares**-0.5, np.nan))

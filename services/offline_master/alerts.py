@@ -12,19 +12,18 @@ KEPT_EVENTS = 1000  # of bursts, of anomalies, and of the clusters' own changes
 def with_alerts(snapshot: Snapshot, alerts: Iterable[Event], told: Sequence[Event]) -> Snapshot:
     """The snapshot, with those of the alerts that are new numbered after its own events."""
     known = set(map(_identity, told))
-    oldest = {
-        family: min(event.time for event in events)
-        for family, events in _families(told).items()
-        if len(events) >= KEPT_EVENTS  # earlier ones may have been told, and since forgotten
-    }
-    new = [
-        one for one in alerts if _identity(one) not in known and one.time >= oldest.get(one.kind, one.time)
-    ]
+    new = [one for one in alerts if _identity(one) not in known]
     numbered = [
         replace(one, sequence=sequence, version=snapshot.version)
         for sequence, one in enumerate(new, snapshot.next_event)
     ]
     return replace(snapshot, events=snapshot.events + numbered, next_event=snapshot.next_event + len(new))
+
+
+def may_be_forgotten(alert: Event, told: Sequence[Event]) -> bool:
+    """Whether it could have been told, and since have left the list."""
+    family = _families(told).get(alert.kind, [])
+    return len(family) >= KEPT_EVENTS and alert.time < min(event.time for event in family)
 
 
 def newest(events: Sequence[Event]) -> list[Event]:

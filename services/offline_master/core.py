@@ -22,7 +22,7 @@ from ..common.records import Records
 from ..common.settings import EngineSettings
 from ..common.shelf import Shelf
 from ..common.store import Part, Parts, Segments, Skipped, Status, Store
-from .alerts import newest, with_alerts
+from .alerts import may_be_forgotten, newest, with_alerts
 from .history import History, HistoryState
 from .members import MemberPool
 from .rates import ONLY_COUNTS, Rates, RatesState
@@ -115,8 +115,9 @@ class Master:
 
     def alert(self, event: Event) -> None:
         """Tell of a burst or an anomaly with the next snapshot, which gives it its sequence and version."""
-        self._alerts.append(event)
-        self._unsaved = True
+        if not (self.behind and may_be_forgotten(event, self._events)):  # it is behind while it replays
+            self._alerts.append(event)
+            self._unsaved = True
 
     def skip(self, *, offsets: int = 0, summaries: int = 0) -> None:
         """Count what Kafka dropped before it was read."""

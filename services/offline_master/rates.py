@@ -8,7 +8,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from d3cas.bursts.counting import KeyCounts, Tally
+from d3cas.bursts.counting import MAX_BUCKETS, KeyCounts, Tally
 from d3cas.bursts.counting_clusters import ClusterWatch
 from d3cas.bursts.counting_keys import KeyWatch
 from d3cas.bursts.counting_rows import Rows
@@ -37,8 +37,9 @@ class Marks(msgspec.Struct):
 
     closed: int = _NEVER
     labelled: int = _NEVER  # some of its rows have been counted for their clusters
-    blind: int = _NEVER  # some of its rows were dropped uncounted
+    blind: int = _NEVER  # its rows could not be labelled
     fresh: int = _NEVER  # the snapshot is new enough to label its rows
+    gaps: set[int] = set()  # all those ahead of which rows were dropped uncounted
 
 
 class RatesState(msgspec.Struct, frozen=True):
@@ -99,9 +100,7 @@ class Rates:
             self._count_late(float(rows.weights[rows.buckets <= self._marks.closed].sum()))
         self._label(rows, snapshot)
         if self._held_values > _HELD_VALUES:
-            rows = self._take_held()
-            self._marks.blind = max(self._marks.blind, int(np.median(rows.buckets)))
-            self._label(rows, snapshot)
+            self._drop_furthest()
 
     def advance(self, snapshot: Snapshot, events: Iterable[Event], now: float) -> list[Event]:
         """Close the buckets that the clock has passed. `snapshot` must hold all that was merged by `now`."""
@@ -126,6 +125,19 @@ class Rates:
                 self.changed = True
         return sorted(alerts, key=lambda alert: alert.time)
 
+    def _drop_furthest(self) -> None:
+        """Only the buckets that lose rows become a gap, since their times may be far wrong."""
+        rows, marks = self._take_held(), self._marks
+        is_dropped = rows.buckets >= np.median(rows.buckets)
+        gaps = {bucket for bucket in marks.gaps if bucket > marks.closed}.union(
+            rows.buckets[is_dropped].tolist()
+        )
+        marks.gaps = set(sorted(gaps)[:MAX_BUCKETS])
+        log.warning("too many rows are ahead of the clock: the furthest are left out of the clusters' counts")
+        if len(kept := np.flatnonzero(~is_dropped)):
+            self._held = [rows[kept]]
+            self._held_values = self._held[0].values
+
     def _doubt_the_old(self, rows: Rows, snapshot: Snapshot, now: float) -> None:
         """The snapshot cannot label rows that it has forgotten, if many lie where it has no cluster."""
         if (half_life := snapshot.parameters.half_life) is None:
@@ -142,7 +154,7 @@ class Rates:
     def _close_clusters(self) -> Iterator[Burst]:
         for bucket in self._due(self._cluster_tally):
             counts, _ = self._cluster_tally.take(bucket)
-            if bucket > self._marks.blind:
+            if bucket > self._marks.blind and bucket not in self._marks.gaps:
                 yield from self._clusters.close(bucket, counts)
 
     def _due(self, tally: Tally) -> list[int]:

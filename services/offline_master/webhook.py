@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 import httpx
 import msgspec
 
+from d3cas.errors import InputError
 from d3cas.results import Event
 
 from ..common.setting_types import is_loopback
@@ -43,7 +44,9 @@ class Webhook:
             for library in ("httpx", "httpcore"):  # they log addresses
                 logging.getLogger(library).setLevel(logging.WARNING)
             url = httpx.URL(settings.webhook.get_secret_value())
-            self._sender = threading.Thread(target=self._send_all, args=[url], name="webhook", daemon=True)
+            self._sender = threading.Thread(
+                target=self._send_all, args=[_client_for(url), url], name="webhook", daemon=True
+            )
             self._sender.start()
 
     def tell(self, events: Iterable[Event], *, catching_up: bool = False) -> None:
@@ -78,9 +81,8 @@ class Webhook:
         allowed = _FRESH_SECONDS + (_FRESH_BUCKETS * self._bucket if event.burst else 0)
         return abs(time.time() - event.time) <= allowed
 
-    def _send_all(self, url: httpx.URL) -> None:
-        by_proxy = not is_loopback(url.host)
-        with httpx.Client(timeout=_ANSWER_SECONDS, follow_redirects=False, trust_env=by_proxy) as client:
+    def _send_all(self, client: httpx.Client, url: httpx.URL) -> None:
+        with client:
             while event := self._next():
                 self._deliver(client, url, event)
 
@@ -100,6 +102,23 @@ class Webhook:
                 return
             log.warning("webhook: will try event %d again: %s", event.sequence, fault)
             self._closing.wait(max(pause, least_pause))
+
+
+def _client_for(url: httpx.URL) -> httpx.Client:
+    try:
+        return httpx.Client(
+            timeout=_ANSWER_SECONDS, follow_redirects=False, trust_env=not is_loopback(url.host)
+        )
+    except (
+        httpx.InvalidURL,
+        ImportError,
+        ValueError,
+        OSError,
+    ) as error:  # its text may hold a proxy's password
+        raise InputError(
+            f"the webhook cannot be set up ({type(error).__name__}): check HTTPS_PROXY, ALL_PROXY, NO_PROXY "
+            "and SSL_CERT_FILE; SOCKS proxies are not supported"
+        ) from None
 
 
 def _post(client: httpx.Client, url: httpx.URL, event: Event) -> tuple[str | None, float | None]:

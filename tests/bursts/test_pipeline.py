@@ -169,6 +169,17 @@ def test_a_cluster_that_stays_has_its_burst_however_far_back_in_a_backlog(make):
     assert stream.bursts == [(0, 20)]
 
 
+def test_a_flood_of_rows_dated_far_ahead_does_not_blind_the_present(make, monkeypatch):
+    monkeypatch.setattr("d3cas_services.offline_master.rates._HELD_VALUES", 1_000)
+    stream = make(**POINTS)
+    for bucket in range(20):
+        stream.send(bucket, stream.blob(0, 200 if bucket == 16 else 20))
+        if bucket == 3:
+            stream.send(500_000, stream.blob(0, 1_000), close=False)
+
+    assert stream.bursts == [(0, 16)]
+
+
 def test_a_merge_and_a_split_are_no_bursts_but_a_newborn_flood_is(make):
     stream = make(**POINTS, half_life="1m")
     for bucket in range(36):

@@ -163,3 +163,9 @@ def test_masters_are_silent_on_a_backlog_and_post_later_events_once_across_a_tak
         first.stop()
         send_cluster(2, time.time())
         assert sequences(receiver, 2) == [1, 2]
+
+
+def test_a_certificate_file_that_is_missing_is_refused_at_the_start(monkeypatch, tmp_path):
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
+    with pytest.raises(InputError, match="SSL_CERT_FILE"):  # nothing is sent, and the name cannot resolve
+        Webhook(WebhookSettings.load(webhook="https://hooks.invalid/d3cas"))

@@ -101,6 +101,16 @@ def test_an_empty_cluster_starts_again_at_the_worst_fitting_document():
     assert SphericalKMeans(2, init=[[1, 0, 0], [-1, 0, 0]]).fit_predict(rows).tolist() == [0, 0, 0, 1]
 
 
+def test_a_flood_of_copies_leaves_no_cluster_empty_while_there_are_other_documents():
+    rows = np.repeat(documents(0, 30)[0], [20_000, *[3] * 29], axis=0)
+    assert len(set(SphericalKMeans(20, init="random", random_state=0).fit_predict(rows))) == 20
+
+
+def test_rows_that_one_large_column_makes_nearly_parallel_are_still_told_apart():
+    rows = np.repeat(np.c_[np.full(6, 1000.0), np.eye(6)], 5, axis=0)
+    assert len(set(SphericalKMeans(6, random_state=0).fit_predict(rows))) == 6
+
+
 def test_copies_of_two_documents_make_two_clusters_however_many_are_asked_for():
     labels = SphericalKMeans(5, random_state=0).fit_predict(np.tile([[1.0, 2, 0], [0, 1, 3]], (10, 1)))
     assert len(set(labels[::2])) == len(set(labels[1::2])) == 1 and labels[0] != labels[1]

@@ -1,7 +1,7 @@
 from d3cas.model import Model
 from d3cas.parameters import Parameters
 from d3cas.results import Anomaly, Burst, Event
-from d3cas_services.offline_master.alerts import KEPT_EVENTS, newest, with_alerts
+from d3cas_services.offline_master.alerts import KEPT_EVENTS, may_be_forgotten, newest, with_alerts
 
 BLANK = Model(Parameters(), 2).snapshot
 
@@ -22,9 +22,10 @@ def test_a_replayed_alert_is_not_told_again():
     assert [(event.burst.key, event.burst.start) for event in again.events[2:]] == [("b", 0), ("a", 60)]
 
 
-def test_nor_is_one_that_has_left_the_list_and_it_crowds_out_no_other_kind():
+def test_many_alerts_crowd_out_no_other_kind_and_a_late_one_is_still_told():
     birth = Event(0, 0, "birth", [0], 0.0, 1.0)
     told = newest([birth, *map(anomaly, range(1, KEPT_EVENTS + 50))])
 
     assert told[0] == birth and len(told) == KEPT_EVENTS + 1
-    assert with_alerts(BLANK, [anomaly(3)], told).events == []
+    assert may_be_forgotten(anomaly(3), told) and not may_be_forgotten(anomaly(KEPT_EVENTS), told)
+    assert len(with_alerts(BLANK, [anomaly(3)], told).events) == 1
