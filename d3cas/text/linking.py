@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Hashes, Ints
+from ..bag.merge import find_root
 from ..compiled import hot_kernel, step
 from .signatures import BANDS, BITS, OPENING, VALUES_A_BAND, WIDTH
 
@@ -73,7 +74,7 @@ def _link(
                     if other < 0:
                         break
                     if signatures[other, band] == key:
-                        own, theirs = _root(parents, row), _root(parents, other)
+                        own, theirs = find_root(parents, row), find_root(parents, other)
                         if own != theirs and _alike(signatures, openings, row, other):
                             parents[max(own, theirs)] = min(own, theirs)
                     other = older[other, band] - 1
@@ -99,14 +100,6 @@ def _alike(signatures: Hashes, openings: Openings, row: int, other: int) -> bool
                 equal += difference >> BITS * value & _VALUE == 0
     needed = _ALIKE if shared >= _OPENING_ALIKE * OPENING else _ALIKE_HOWEVER_THEY_OPEN
     return equal >= needed * BANDS * VALUES_A_BAND
-
-
-@step
-def _root(parents: Ints, row: int) -> int:
-    while parents[row] != row:
-        parents[row] = parents[parents[row]]
-        row = parents[row]
-    return row
 
 
 @hot_kernel

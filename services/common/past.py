@@ -1,11 +1,11 @@
 """Reading the past: the frames that were served, the points of any span, and the recent documents."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from cachetools import LRUCache
 
 from d3cas.arrays import Mask
 from d3cas.micro_clusters import MicroClusters
@@ -41,7 +41,7 @@ class Past:
 
     def __init__(self, store: Readable) -> None:
         self._store, self._lock = store, threading.Lock()
-        self._cached: OrderedDict[str, tuple[int, Any]] = OrderedDict()
+        self._cached: LRUCache[str, tuple[int, Any]] = LRUCache(_CACHED_BYTES, getsizeof=lambda one: one[0])
 
     def catalogue(self) -> Catalogue:
         return self._store.decode("catalogue", Catalogue) or Catalogue()
@@ -81,9 +81,8 @@ class Past:
         cuts = [_cut(rows, start, end) for rows in self._load(names, MicroClusters)]
         parts = [cut.rows[cut.inside | (cut.tangled & (cut.share >= 0.5))] for cut in cuts]
         if sum(part.weight.sum() for part in parts) <= sum(cut.expected for cut in cuts) / 2:
-            parts = [
-                cut.rows[cut.inside | cut.tangled] for cut in cuts
-            ]  # the span is short beside its bucket
+            # The span is short beside its bucket.
+            parts = [cut.rows[cut.inside | cut.tangled] for cut in cuts]
         if not any(map(len, parts)):
             return Window(None, None, None, (*notes,), notes)
         rows = MicroClusters.join(parts)
@@ -101,14 +100,10 @@ class Past:
     def _load(self, names: Sequence[str], kind: type[T]) -> list[T]:
         with self._lock:
             known = {name: self._cached[name] for name in names if name in self._cached}
-        known |= self._read([name for name in names if name not in known], kind)
+        new = self._read([name for name in names if name not in known], kind)
         with self._lock:
-            for name in names:
-                self._cached[name] = known[name]
-                self._cached.move_to_end(name)
-            size = sum(size for size, _ in self._cached.values())
-            while size > _CACHED_BYTES:
-                size -= self._cached.popitem(last=False)[1][0]
+            self._cached.update({name: one for name, one in new.items() if one[0] <= _CACHED_BYTES})
+        known |= new
         return [known[name][1] for name in names]
 
     def _read(self, names: Sequence[str], kind: type[T]) -> dict[str, tuple[int, T]]:
