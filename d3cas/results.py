@@ -139,7 +139,8 @@ class Event:
 
     In a merge, the first of `ids` lives on and the others end. In a split, the first is the cluster that
     broke up and the others are new. `weight` is theirs together after the change, or before a death.
-    An alert has the field of its kind, and in `ids` the cluster that it is about, if any.
+    An alert has the field of its kind, and in `ids` the cluster that it is about, if any. `group` is null
+    unless the stream is grouped.
     """
 
     sequence: int
@@ -150,3 +151,4 @@ class Event:
     weight: float
     burst: Burst | None = None
     anomaly: Anomaly | None = None
+    group: str | None = None

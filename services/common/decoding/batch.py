@@ -16,7 +16,7 @@ from .layout import Layout
 from .named import Named, ReadNamed
 
 Objects = NDArray[np.object_]
-_COLUMNS = ("points", "times", "source", "place", "weights", "texts", "ids", "keys")
+_COLUMNS = ("points", "times", "source", "place", "weights", "texts", "ids", "keys", "groups")
 
 
 def objects(values: Sequence[object]) -> Objects:
@@ -47,6 +47,7 @@ class Batch:
     texts: Objects | None = None  # (n,) of a text stream
     ids: Objects | None = None  # (n,) of a text stream with --id
     keys: Objects | None = None  # (n,) with --count-by; None for a row that has no key
+    groups: Objects | None = None  # (n,) with --group-by: each row's name, which is never empty
 
     @classmethod
     def empty(cls, layout: Layout, rejected: Sequence[Rejection] = ()) -> "Batch":

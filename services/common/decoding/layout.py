@@ -29,6 +29,7 @@ class Layout:
     needs_time: bool = True  # a prediction may leave the time out
     text: str | None = None  # the field of a text stream, whose `dimensions` are those of its map
     count_by: str | None = None
+    group_by: str | None = None
 
     @property
     def only_counts(self) -> bool:

@@ -1,6 +1,5 @@
 """Where settings come from: a flag, a `D3CAS_*` variable or a TOML key, in that order of precedence."""
 
-import os
 import tomllib
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -11,9 +10,6 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from d3cas.errors import InputError
 
 from ..setting_types import KafkaName, explain
-
-# Ignoring one of these would give clusters other than those that were asked for.
-_UNSUPPORTED = {"D3CAS_GROUP_BY": "cluster by group"}
 
 
 class Settings(BaseSettings):
@@ -34,9 +30,6 @@ class Settings(BaseSettings):
     @classmethod
     def load(cls, **flags: Any) -> Self:
         """Read the settings; a flag that is None was not given. Raises InputError."""
-        for variable, ability in _UNSUPPORTED.items():
-            if os.environ.get(variable):
-                raise InputError(f"{variable} is set, but d3cas cannot {ability}: unset it")
         given = {name: value for name, value in flags.items() if value is not None}
         try:
             path = Settings(**given).config

@@ -43,6 +43,12 @@ class RecordSettings(Settings):
         None, description="Use only records such as kind=quake, 'kind!=a|b' or 'mag>=2'. Repeatable."
     )
     weight: str | None = Field(None, description="The field that says how many points a record counts as.")
+    group_by: str | None = Field(
+        None, description="Keep a separate model for each value of this field, such as tenant or city."
+    )
+    max_groups: int = Field(
+        20_000, gt=0, le=100_000, description="With --group-by: past this many groups, new ones are rejected."
+    )
 
     @model_validator(mode="after")
     def _check_features(self) -> Self:
@@ -89,7 +95,9 @@ class RecordSettings(Settings):
         if self.distance == "geo" and dimensions != 2:
             raise InputError(f"the geo metric takes a latitude and a longitude, not {dimensions} features")
         layout = Layout(self.features, dimensions, self.time, self.distance, date_order=self.date_order)
-        return replace(layout, where=self.where or (), weight=self.weight, text=self.text)
+        return replace(
+            layout, where=self.where or (), weight=self.weight, text=self.text, group_by=self.group_by
+        )
 
 
 class MemberSettings(RecordSettings):
@@ -118,7 +126,7 @@ class MemberSettings(RecordSettings):
 
         if self.count_by and not self.clusters:
             layout = Layout((), 1, self.time, date_order=self.date_order)
-            layout = replace(layout, where=self.where or (), weight=self.weight)
+            layout = replace(layout, where=self.where or (), weight=self.weight, group_by=self.group_by)
         else:
             layout = super().layout()
         return replace(layout, id=self.id, keep=self.keep or (), count_by=self.count_by)
