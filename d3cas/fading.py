@@ -36,10 +36,14 @@ class Pace:
         kept = newest_first[: np.searchsorted(np.cumsum(weights[newest_first]), WANTED_WEIGHT) + 1]
         self.times, self.weights = times[kept], weights[kept]
 
+    @property
+    def is_known(self) -> bool:
+        return len(self.times) > SILENCES + 1
+
     def half_life(self) -> float:
         """Five minutes, or as much longer as this pace needs to settle at the wanted weight."""
-        gaps = np.sort(-np.diff(self.times))
-        if len(gaps) <= SILENCES:
+        if not self.is_known:
             return DEFAULT_HALF_LIFE
+        gaps = np.sort(-np.diff(self.times))
         seconds_a_point = float(gaps[:-SILENCES].sum() / self.weights.sum())
         return max(DEFAULT_HALF_LIFE, WANTED_WEIGHT * math.log(2) * seconds_a_point)

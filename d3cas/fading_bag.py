@@ -44,6 +44,14 @@ class FadingBag:
     def waiting_weight(self) -> float:
         return sum(float(rows.weight.sum()) for rows in self._waiting)
 
+    @property
+    def waits(self) -> bool:
+        return any(map(len, self._waiting))
+
+    @property
+    def knows_pace(self) -> bool:
+        return not self._stretches or self._pace.is_known
+
     def state(self) -> FadingState:
         waiting = MicroClusters.join(self._waiting)
         return FadingState(self.bag.state(), self.now, self.half_life, replace(self._pace), waiting)

@@ -117,6 +117,22 @@ class Model:
         return Guide(self._memory.half_life, bag.frame.scale.tolist() if len(bag) >= 256 else None)
 
     @property
+    def waits(self) -> bool:
+        """Whether anything that was merged is still waiting for the clock."""
+        return self._memory.waits
+
+    @property
+    def is_faded(self) -> bool:
+        """Whether nothing is held, evicted or waiting."""
+        bag = self._memory.bag
+        return not (len(bag) or len(bag.evicted) or self.waits)
+
+    @property
+    def knows_pace(self) -> bool:
+        """False only while an automatic half-life has seen too few points to be stretched."""
+        return self._memory.knows_pace
+
+    @property
     def needs_clustering(self) -> bool:
         """False while nothing has arrived and fading has not yet changed the picture."""
         half_life, as_of = self._memory.half_life, self.snapshot.as_of

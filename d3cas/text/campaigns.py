@@ -25,6 +25,10 @@ class Campaigns:
     def __init__(self, state: CampaignState | None = None) -> None:
         self._load(state or CampaignState.empty())
 
+    def __len__(self) -> int:
+        """The documents that a copy can still be matched with."""
+        return len(self._groups)
+
     def _load(self, state: CampaignState) -> None:
         self._links = Links(max(_CAPACITY, len(state.groups) + BLOCK))
         self._links.add(state.signatures, state.groups)

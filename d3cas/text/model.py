@@ -76,6 +76,15 @@ class TextModel(Model):
     def micro_clusters(self) -> MicroClusters:
         return leaves_as_rows(self.tree)
 
+    @property
+    def waits(self) -> bool:
+        return any(map(len, self._waiting))
+
+    @property
+    def is_faded(self) -> bool:
+        holds = len(self.tree.leaves) or len(self._campaigns) or self.tree.evicted_weight > NEGLIGIBLE
+        return not (holds or self.waits)
+
     def merge(self, summary: Summary) -> None:
         """Call `advance` afterwards: documents wait for the clock."""
         if len(summary.micro_clusters):
