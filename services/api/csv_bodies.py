@@ -6,6 +6,7 @@ from email.message import Message
 from itertools import islice
 from typing import get_args
 
+import numpy as np
 from fastapi import HTTPException
 
 from d3cas.errors import InputError
@@ -94,10 +95,14 @@ def _batch(table: Table, spelling: Spelling, layout: Layout, ignore_time: bool) 
     weight = table.find(layout.weight) if layout.weight else None
     if not len(table.sample[0]):
         return Batch.empty(layout)
-    reader = PointReader(table, features, time, layout.metric, spelling, weight, layout.where)
+    group = _group_column(table, layout)
+    reader = PointReader(
+        table, features, time, layout.metric, spelling, weight, layout.where, group, layout.needs_group
+    )
     if reader.dimensions != layout.dimensions:
         raise InputError(f"the CSV has {reader.dimensions} features; expected {layout.describe()}")
     (points,) = reader
+    groups = np.full(len(points.rows), None) if points.groups is None else points.groups
     own = {fold(name): column for column, name in enumerate(table.names)}
     carried = {name: table.sample[own[fold(name)]] for name in layout.carried if fold(name) in own}
 
@@ -115,11 +120,22 @@ def _batch(table: Table, spelling: Spelling, layout: Layout, ignore_time: bool) 
         weights=None if points.weights is None else points.of_usable(points.weights),
         passed_over=points.end - len(points.rows),
         keys=None if keys is None else keys[points.indices[points.usable]],
+        groups=points.of_usable(groups) if layout.group_by else None,
     )
 
 
 def _other_fields(layout: Layout) -> list[str]:
-    return [*filter(None, [layout.time]), *layout.carried, *layout.selecting]
+    return [*filter(None, [layout.time]), *layout.carried, *layout.selecting, *layout.grouping]
+
+
+def _group_column(table: Table, layout: Layout) -> int | None:
+    if not layout.group_by:
+        return None
+    if not layout.needs_group and fold(layout.group_by) not in map(fold, table.names):
+        return None
+    if not table.has_header:
+        raise InputError(f"--group-by needs a CSV body with a header that names {layout.group_by!r}")
+    return table.find(layout.group_by)
 
 
 def _columns(table: Table, layout: Layout, ignore_time: bool) -> tuple[list[int], int | None]:

@@ -9,6 +9,7 @@ from d3cas.errors import InputError
 
 from ..common.decoding import Batch, Decoder, Rejection
 from ..common.tables import Table
+from ..common.tables.group_column import trimmed
 from ..common.tables.in_memory import records_of_text
 from ..common.tables.table import fold
 from .csv_bodies import check_size
@@ -27,6 +28,8 @@ def read_csv_texts(body: bytes, decoder: Decoder, field: str) -> Batch:
     check_size(len(header), MAX_COLUMNS, "columns")
     columns = _columns(header, decoder, field)
     records = [{name: row[at] for name, at in columns.items() if at < len(row)} for row in rows]
+    if (group := decoder.layout.group_by) and group in columns:
+        records = [one | {group: trimmed(one.get(group, ""))} for one in records]
     reason = (
         f"the row has more cells than the header's {len(header)}: put a text with {separator!r} in quotes"
     )
@@ -44,6 +47,6 @@ def _columns(header: list[str], decoder: Decoder, field: str) -> dict[str, int]:
     if fold(field) not in known:
         raise InputError(f"the body is not JSON, JSON Lines, or CSV with a header that names {field!r}")
     needed = [field, *layout.selecting, *filter(None, [layout.time if layout.needs_time else None])]
-    return {
-        name: table.find(name) for name in (*needed, *(one for one in layout.carried if fold(one) in known))
-    }
+    needed += layout.grouping if layout.needs_group else ()
+    given = (name for name in (*layout.carried, *layout.grouping) if fold(name) in known)
+    return {name: table.find(name) for name in (*needed, *given)}

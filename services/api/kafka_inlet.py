@@ -43,7 +43,7 @@ class KafkaInlet:
     def submit(self, batch: Batch) -> list[Future[None]]:
         self._require_ready()
         named = batch.named(np.arange(len(batch.points))) if self._layout.carried else []
-        columns = (named, batch.weights, batch.texts)
+        columns = (named, batch.weights, batch.texts, batch.groups)
         messages = list(encode_packed(batch.points, batch.times, self._layout, MAX_MESSAGE_BYTES, *columns))
         if batch.rejected:
             messages.append(encode_rejected(batch.rejected))

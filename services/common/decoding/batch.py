@@ -47,19 +47,22 @@ class Batch:
     texts: Objects | None = None  # (n,) of a text stream
     ids: Objects | None = None  # (n,) of a text stream with --id
     keys: Objects | None = None  # (n,) with --count-by; None for a row that has no key
-    groups: Objects | None = None  # (n,) with --group-by: each row's name, which is never empty
+    groups: Objects | None = None  # (n,) with --group-by: never empty; None only in a prediction
 
     @classmethod
     def empty(cls, layout: Layout, rejected: Sequence[Rejection] = ()) -> "Batch":
         times = None if layout.time is None else np.empty(0)
         width, texts = layout.dimensions * layout.has_points, objects([]) if layout.text else None
-        return cls(np.empty((0, width)), times, np.empty(0, np.int64), list(rejected), texts=texts)
+        groups, source = objects([]) if layout.group_by else None, np.empty(0, np.int64)
+        return cls(np.empty((0, width)), times, source, list(rejected), texts=texts, groups=groups)
 
     @classmethod
     def join(cls, layout: Layout, parts: Sequence["Batch"]) -> "Batch":
         """Join batches read from different messages of one list."""
         rejected = sorted((one for part in parts for one in part.rejected), key=attrgetter("index"))
         filled = [part for part in parts if len(part.source)] or [cls.empty(layout)]
+        if layout.group_by:  # some formats have no place for one
+            filled = [replace(part, groups=part._or_none(part.groups)) for part in filled]
         joined = filled[0] if len(filled) == 1 else cls._in_order(filled)
         return replace(joined, rejected=rejected, passed_over=sum(part.passed_over for part in parts))
 
@@ -77,6 +80,7 @@ class Batch:
                 weights=_joined([part.weights for part in parts]),
                 texts=_joined([part.texts for part in parts]),
                 keys=_joined([part.all_keys for part in parts]) if keyed else None,
+                groups=_joined([part.groups for part in parts]),
             )
         if (np.diff(joined.source) >= 0).all():
             return joined
@@ -85,13 +89,17 @@ class Batch:
     @property
     def all_keys(self) -> Objects:
         """Also of a format that has no place for them."""
-        return np.full(len(self.source), None) if self.keys is None else self.keys
+        return self._or_none(self.keys)
+
+    def _or_none(self, column: Objects | None) -> Objects:
+        return np.full(len(self.source), None) if column is None else column
 
     @property
     def size(self) -> int:
-        """About how many bytes its points, texts and keys take."""
+        """About how many bytes its points, texts, keys and groups take."""
         words = [column for column in (self.texts, self.keys) if column is not None]
-        return self.points.nbytes + sum(sum(map(len, filter(None, one))) + 64 * len(one) for one in words)
+        size = self.points.nbytes + sum(sum(map(len, filter(None, one))) + 64 * len(one) for one in words)
+        return size if self.groups is None else size + 80 * len(self.groups)  # names are short
 
     def runs(self, step: int) -> Iterator[tuple[slice, "Batch"]]:
         for start in range(0, len(self.source), step):

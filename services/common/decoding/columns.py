@@ -65,7 +65,7 @@ def read_points(table: pa.Table, layout: Layout, others: Collection[str | None])
 
 def read_unnamed(rows: pa.ChunkedArray, layout: Layout, *, timed: bool) -> tuple[Floats, Floats | None]:
     """The points and the times. Unless `timed`, the rows may leave the time out."""
-    if layout.selecting:
+    if layout.needs_names:
         raise InputError(NO_NAMES)
     widths = (layout.width,) if timed else (layout.width, layout.dimensions)
     if (width := getattr(rows.type, "list_size", None)) not in widths:

@@ -15,6 +15,7 @@ from d3cas.checks import MAX_WEIGHT, row_faults
 from d3cas.errors import InputError
 
 from .batch import Batch, Rejection
+from .groups import group_faults
 from .layout import NO_NAMES, Layout
 from .named import Named, ReadNamed, from_arrow, from_json
 from .objects import ObjectReader
@@ -36,12 +37,13 @@ _REJECTED_NOTE = re.compile(rb"d3cas rejected (\d{1,7}): (.*)", re.DOTALL)
 class Decoder:
     """Turns messages of any mix of formats into one batch. A bad message or row is rejected alone.
 
-    With `ignore_time`, only the points matter: there are no times, weights or conditions.
+    With `ignore_time`, only the points matter: there are no times, weights or conditions,
+    and a row may leave its group out.
     """
 
     def __init__(self, layout: Layout, *, ignore_time: bool = False) -> None:
         if ignore_time:
-            layout = replace(layout, where=(), weight=None, needs_time=False)
+            layout = replace(layout, where=(), weight=None, needs_time=False, needs_group=False)
         self.layout = layout
         self.ignore_time = ignore_time
         if layout.text:
@@ -61,7 +63,7 @@ class Decoder:
         self._records = records = RecordReader(layout, ignore_time)
         self._arrays, self._lines = self._nameless(records.json_array), self._nameless(records.csv_line)
         self._plain_lines = self._nameless(records.plain_csv_line)
-        objects = partial(records.read, records.flat_object) if records.flat_object else self._objects.read
+        objects = records.read_objects if layout.is_flat else self._objects.read
         self._quick = {b"{": objects, b"[": self._arrays}
         self._json = {b"{": self._objects.read, b"[": self._arrays}
 
@@ -94,7 +96,7 @@ class Decoder:
         return self._checked([rows], lambda index, _: [named()[index]])
 
     def _nameless(self, read_one: Callable[[Any], Row]) -> ReadMany:
-        if self.layout.selecting:
+        if self.layout.needs_names:
             return lambda _, at: Batch.empty(self.layout, [Rejection(one, NO_NAMES) for one in at.tolist()])
         return partial(self._records.read, read_one)
 
@@ -152,6 +154,8 @@ class Decoder:
             untimed = np.flatnonzero(~np.isfinite(batch.times)).tolist()
             faults |= dict.fromkeys(untimed, f"{self.layout.time} is not a time")
         layout = self.layout
+        if layout.group_by and batch.groups is not None:
+            faults |= group_faults(batch.groups, layout.group_by, needed=layout.needs_group)
         if layout.only_counts:
             keyless = [row for row, key in enumerate(batch.all_keys.tolist()) if key is None]
             faults |= dict.fromkeys(keyless, f"`{layout.count_by}` is missing, empty, or no text or number")

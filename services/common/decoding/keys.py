@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from decimal import Decimal
 from operator import itemgetter
 from typing import Any
 
@@ -25,7 +26,7 @@ def as_keys(values: Sequence[Any]) -> Objects:
 
 
 def keys_of_named(rows: Sequence[Named], field: str) -> Objects:
-    return as_keys([_parsed(row.get(field)) for row in rows])
+    return as_keys([parsed(row.get(field)) for row in rows])
 
 
 def keys_of_table(table: pa.Table, field: str) -> Objects:
@@ -40,17 +41,23 @@ def keys_of_table(table: pa.Table, field: str) -> Objects:
 
 
 def _as_key(value: object) -> str | None:
-    """So 7 and "7" are one key, as they are in CSV."""
-    if isinstance(value, bytes):
-        value = value[: 4 * MAX_KEY].decode(errors="backslashreplace")
+    return (spelt(value) or "")[:MAX_KEY] or None
+
+
+def spelt(value: object) -> str | None:
+    """So 7, 7.0 and "7" are one key or group, as are true and "true". None if the value is no scalar."""
     if isinstance(value, str):
-        return value[:MAX_KEY] or None
+        return value
+    if isinstance(value, bytes):  # enough to show that it is too long
+        return value[: 4 * MAX_KEY + 4].decode(errors="backslashreplace")
     if isinstance(value, bool):
         return str(value).lower()
-    return str(value)[:MAX_KEY] if isinstance(value, int | float) else None
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    return str(value) if isinstance(value, int | float | Decimal) else None
 
 
-def _parsed(value: msgspec.Raw | None) -> object:
+def parsed(value: msgspec.Raw | str | None) -> object:
     with suppress(msgspec.DecodeError, RecursionError):
         return value and msgspec.json.decode(value)
     return None

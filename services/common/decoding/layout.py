@@ -8,7 +8,7 @@ from d3cas.parameters import Metric
 from ..conditions import Condition
 from ..times import DateOrder
 
-NO_NAMES = "--where and --weight need records with named fields"
+NO_NAMES = "--where, --weight and --group-by need records with named fields"
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Layout:
     text: str | None = None  # the field of a text stream, whose `dimensions` are those of its map
     count_by: str | None = None
     group_by: str | None = None
+    needs_group: bool = True  # a prediction may leave the group out
 
     @property
     def only_counts(self) -> bool:
@@ -51,9 +52,20 @@ class Layout:
         return (*(condition.field for condition in self.where), *filter(None, [self.weight]))
 
     @property
+    def grouping(self) -> tuple[str, ...]:
+        """The field that names a record's group, if there is one."""
+        return (self.group_by,) if self.group_by else ()
+
+    @property
+    def needs_names(self) -> bool:
+        """Whether an array of numbers, or a bare text, lacks something that a record must have."""
+        return bool(self.selecting or (self.group_by and self.needs_group))
+
+    @property
     def is_flat(self) -> bool:
         """Whether an object is read by taking one value from each of a few keys."""
-        plain = self.fields is not None and not any("." in name for name in self.names or ())
+        names = (*(self.names or ()), *self.grouping)
+        plain = self.fields is not None and not any("." in name for name in names)
         return plain and not (self.has_vector or self.selecting or self.count_by)
 
     @property

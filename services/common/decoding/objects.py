@@ -14,6 +14,7 @@ from d3cas.arrays import Floats, Ints
 from d3cas.errors import InputError
 
 from .batch import Batch, Objects
+from .groups import as_groups
 from .keys import as_keys
 from .layout import Layout
 from .named import members
@@ -30,7 +31,7 @@ class ObjectReader:
     def __init__(self, layout: Layout, ignore_time: bool) -> None:
         self._layout = layout
         self._time = None if ignore_time else layout.time
-        others = (layout.text, layout.count_by, self._time)
+        others = (layout.text, layout.count_by, layout.group_by, self._time)
         names = [*(layout.fields or ()), *filter(None, others), *layout.selecting]
         keys = {*names, *(key for name in names for key, _ in splits(name))}
         wanted = TypedDict("wanted", dict.fromkeys(keys, Any), total=False)  # type: ignore[misc]
@@ -55,6 +56,8 @@ class ObjectReader:
         batch = Batch(points, times, source, rejected, weights=self._weights(records, faults), texts=content)
         if self._layout.count_by:
             batch = replace(batch, keys=as_keys(find_all(records, self._layout.count_by, None)))
+        if self._layout.group_by:
+            batch = replace(batch, groups=as_groups(find_all(records, self._layout.group_by, None)))
         if faults:
             text_of = dict(zip(indices.tolist(), texts, strict=True))
             faults = {row: _with_near_miss(why, text_of[source[row]]) for row, why in faults.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from operator import itemgetter
 
 import msgspec
@@ -16,6 +17,7 @@ from ..conditions import Condition
 from .arrow_size import check_size
 from .batch import Batch, Objects
 from .columns import POINT, UNNAMED_ROW, column, read_points, read_unnamed, to_floats, to_times, to_values
+from .groups import groups_of_table
 from .keys import keys_of_table
 from .layout import Layout
 from .named import CARRIER, Named
@@ -75,12 +77,13 @@ def read_arrow(value: bytes, layout: Layout, index: int, *, timed: bool = True) 
         if layout.has_points and table.column_names == [UNNAMED_ROW]:
             points, times = read_unnamed(table.column(0), layout, timed=timed)
             return Batch(np.ascontiguousarray(points), times, np.full(len(points), index), [])
-        others = {layout.time, CARRIER, *layout.carried, *layout.selecting}
+        others = {layout.time, CARRIER, *layout.carried, *layout.selecting, *layout.grouping}
         points = read_points(table, layout, others) if layout.has_points else np.empty((len(table), 0))
         times = to_times(column(table, layout.time), layout.date_order) if timed and layout.time else None
         weights = None if layout.weight is None else to_floats(column(table, layout.weight)).astype(float)
         keys = keys_of_table(table, layout.count_by) if layout.count_by else None
         batch = Batch(points, times, np.full(len(points), index), [], weights=weights, texts=texts, keys=keys)
+        batch = replace(batch, groups=groups_of_table(table, layout))
         met = table.schema.metadata or {}
         unmet = [condition for condition in layout.where if _mark(condition) not in met]
         if not unmet:
@@ -103,6 +106,7 @@ def encode_packed(
     named: Sequence[Named] = (),
     weights: Floats | None = None,
     texts: Objects | None = None,
+    groups: Objects | None = None,
 ) -> Iterator[bytes]:
     """Yield the points or texts as Arrow IPC streams of at most `max_bytes` each (but at least one row).
 
@@ -112,6 +116,8 @@ def encode_packed(
         return
     rows = _record_batch(points, times, weights, texts, layout)
     row_bytes = points.itemsize * points.shape[1] + 8 * (times is not None) + 8 * (weights is not None)
+    if groups is not None:
+        rows = rows.append_column(layout.group_by, pa.array(groups, pa.string()))
     if any(named):
         rows = rows.append_column(CARRIER, pa.array(list(map(msgspec.json.encode, named)), pa.string()))
     lengths = (4 + pc.binary_length(one).to_numpy() for one in rows.columns if one.type == pa.string())
@@ -137,7 +143,7 @@ def _record_batch(
     else:
         name = (
             POINT
-            if layout.fields or "point" in (layout.time, *layout.carried, *layout.selecting)
+            if layout.fields or "point" in (layout.time, *layout.carried, *layout.selecting, *layout.grouping)
             else "point"
         )
         columns = {name: pa.FixedSizeListArray.from_arrays(_wrapped(points.ravel()), layout.dimensions)}

@@ -23,7 +23,7 @@ def raw_row_size(layout: Layout) -> int:
 
 def check_raw(value: bytes, layout: Layout, row_size: int) -> bytes:
     """Return the message if it can be read as floats."""
-    if layout.selecting:
+    if layout.needs_names:
         raise InputError(NO_NAMES)
     if _LINE_OF_NUMBERS.fullmatch(value):
         raise InputError(f"the message could be a CSV line or --raw {layout.raw}: send it as JSON")

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -14,7 +14,8 @@ from msgspec.structs import astuple
 from d3cas.arrays import Floats, Ints
 from d3cas.errors import InputError
 
-from .batch import Batch, Rejection
+from .batch import Batch, Objects, Rejection, objects
+from .groups import MAX_GROUP, as_groups
 from .layout import Layout
 from .stamps import read_times
 
@@ -22,6 +23,7 @@ Value = TypeVar("Value")
 Read = TypeVar("Read")
 Row = msgspec.Struct
 
+_GROUP = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_GROUP)] | int | float | bool | None
 _UNREADABLE = (ValueError, TypeError, RecursionError, msgspec.MsgspecError, csv.Error)
 
 
@@ -37,8 +39,13 @@ class RecordReader:
             columns.append(("time", Any, None) if ignore_time else ("time", float | str))
         self._row = msgspec.defstruct("Row", columns, gc=False, array_like=True, forbid_unknown_fields=True)
         self.json_array: Callable[[bytes], Row] = msgspec.json.Decoder(self._row, strict=False).decode
-        # The quick way, where there is one; objects.py reads the rest.
-        self.flat_object = _flat_object_reader(columns, layout.names or ()) if layout.is_flat else None
+        if layout.is_flat:
+            self._flat_object = _flat_object_reader(columns, layout)
+
+    def read_objects(self, values: Sequence[bytes], indices: Ints) -> Batch:
+        """The quick way, for a flat layout; objects.py reads the rest."""
+        rows, source, rejected = read_all(self._flat_object, values, indices, self._layout)
+        return self._to_batch(rows, source, rejected, _take_groups(rows) if self._layout.group_by else None)
 
     def plain_csv_line(self, line: bytes) -> Row:
         """The quick way: most lines of numbers are the inside of a JSON array. `csv_line` reads the rest."""
@@ -62,17 +69,21 @@ class RecordReader:
         """Read values of one format, rejecting those that `read_one` cannot read."""
         return self._to_batch(*read_all(read_one, values, indices, self._layout))
 
-    def _to_batch(self, rows: list[Row], source: Ints, rejected: list[Rejection]) -> Batch:
+    def _to_batch(
+        self, rows: list[Row], source: Ints, rejected: list[Rejection], groups: Objects | None = None
+    ) -> Batch:
         dimensions, width = self._layout.dimensions, self._layout.width
         if self._layout.time_column is None:
-            return Batch(_to_array(rows, width), None, source, rejected)
+            return Batch(_to_array(rows, width), None, source, rejected, groups=groups)
         flat = list(chain.from_iterable(map(astuple, rows)))
+        if groups is not None:
+            del flat[width :: width + 1]
         stamps = flat[self._layout.time_column :: width]
         if width > dimensions:
             del flat[dimensions::width]
         times, faults = read_times(stamps, self._layout.date_order) if self._timed else (None, {})
         points = np.fromiter(flat, np.float64, len(flat))
-        return Batch(points.reshape(-1, dimensions), times, source, rejected).without(faults)
+        return Batch(points.reshape(-1, dimensions), times, source, rejected, groups=groups).without(faults)
 
 
 def read_all(
@@ -105,6 +116,18 @@ def _to_array(rows: list[Row], width: int) -> Floats:
     return at_each_byte[:, places].astype(np.float64, order="C")
 
 
+def _take_groups(rows: list[Any]) -> Objects:
+    """Takes them out of the rows, which then pack to one size."""
+    names = [row.group for row in rows]
+    for row in rows:
+        row.group = None
+    try:
+        "".join(names)  # the quickest proof that all are texts, whose lengths the decoder has checked
+    except TypeError:
+        return as_groups(names)
+    return objects(names)
+
+
 @lru_cache
 def _packing(kind: type[Row], width: int) -> tuple[int, Ints]:
     """A packed row's size, and where each of its floats begins."""
@@ -113,8 +136,10 @@ def _packing(kind: type[Row], width: int) -> tuple[int, Ints]:
     return len(zeros), np.flatnonzero(np.frombuffer(zeros, np.uint8) != np.frombuffer(twos, np.uint8))
 
 
-def _flat_object_reader(columns: list[Any], names: Sequence[str]) -> Callable[[bytes], Row]:
-    keys = {column[0]: name for column, name in zip(columns, names, strict=True)}
+def _flat_object_reader(columns: list[Any], layout: Layout) -> Callable[[bytes], Row]:
+    keys = {column[0]: name for column, name in zip(columns, layout.names or (), strict=True)}
+    if layout.group_by:
+        columns, keys = [*columns, ("group", _GROUP, None)], keys | {"group": layout.group_by}
     record = msgspec.defstruct("Record", columns, gc=False, rename=keys)
     return msgspec.json.Decoder(record, strict=False).decode
 

@@ -29,7 +29,7 @@ class TextReader(ObjectReader):
         """A bare string stands for an object with no other field."""
         if not isinstance(record := self._parse_json(data), str):
             return record
-        if self._layout.selecting:
+        if self._layout.needs_names:
             raise InputError(NO_NAMES)
         return {self._field: record}
 

@@ -63,6 +63,8 @@ class RecordSettings(Settings):
             raise ValueError(f"a feature is named twice in {','.join(names)}")
         if names and self.dimensions is not None and self.dimensions < len(names):
             raise ValueError(f"--dimensions is {self.dimensions}, but {len(names)} fields are named")
+        if self.group_by and self.group_by in (*(names or ()), self.text, self.time, self.weight):
+            raise ValueError(f"--group-by needs a field of its own, but {self.group_by} is already in use")
         return self
 
     @property

@@ -30,6 +30,8 @@ class WorkerSettings(MonitorSettings, RegistrySettings, GroupSettings, EngineSet
     def layout(self) -> "Layout":
         if self.raw and (self.text or self.count_by):
             raise InputError(f"--{'text' if self.text else 'count-by'} cannot be combined with --raw")
+        if self.raw and self.group_by:
+            raise InputError("bare floats have no field for --group-by: leave out --raw, and send Arrow")
         if self.raw and self.schema_registry:
             raise InputError(
                 "bare floats can look like a schema's id: give --raw or --schema-registry, not both"

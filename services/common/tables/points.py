@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,11 +12,16 @@ from d3cas.checks import MAX_DIMENSIONS, MAX_WEIGHT, row_faults
 from d3cas.errors import InputError
 
 from ..conditions import Condition
+from ..decoding.batch import Objects
+from ..decoding.groups import group_faults
 from .filtering import asks_for_numbers, meets, meets_in_time
+from .group_column import read_groups
 from .nested import to_vectors, vector_length
 from .numbers import DecimalMarks, to_numbers
 from .table import Cells, Rows, Spelling, Table
 from .time_column import TimeColumn
+
+Array = TypeVar("Array", bound=np.ndarray)
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,7 @@ class Points:
     times: Floats | None
     weights: Floats | None
     faults: dict[int, str]
+    groups: Objects | None = None
 
     @cached_property
     def usable(self) -> Mask:
@@ -36,7 +43,7 @@ class Points:
         usable[list(self.faults)] = False
         return usable
 
-    def of_usable(self, array: Floats) -> Floats:
+    def of_usable(self, array: Array) -> Array:
         return array[self.usable] if self.faults else array
 
     @property
@@ -56,8 +63,11 @@ class PointReader:
         spelling: Spelling,
         weight: int | None = None,
         where: Sequence[Condition] = (),
+        group: int | None = None,
+        needs_group: bool = True,
     ) -> None:
         self.table, self.features, self.time, self.weight = table, features, time, weight
+        self.group, self._needs_group = group, needs_group
         self.marks = DecimalMarks(table, spelling.decimal)
         lengths = {column: vector_length(table.sample[column]) for column in features}
         self.vectors = {column: length for column, length in lengths.items() if length}
@@ -109,7 +119,7 @@ class PointReader:
         faults: dict[int, str] = {}
         parts = [self._numbers(rows, column, faults) for column in self.features]
         values = np.column_stack(parts) if parts else np.empty((len(rows), 0))
-        times = weights = None
+        times = weights = groups = None
         if self._times and self.time is not None:
             times = self._times.read(rows.columns[self.time]) if len(rows) else np.empty(0)
             self._blame(faults, rows, self.time, np.isfinite(times), "a time")
@@ -118,8 +128,11 @@ class PointReader:
         if self.weight is not None:
             weights = to_numbers(rows.columns[self.weight], self.marks.of(self.weight))
             self._blame(faults, rows, self.weight, (weights >= 0) & (weights <= MAX_WEIGHT), "a weight")
+        if self.group is not None:
+            groups = read_groups(self.table, self.group, rows.columns[self.group])
+            faults = group_faults(groups, self.table.names[self.group], needed=self._needs_group) | faults
         faults = row_faults(values, self._metric) | faults | rows.faults
-        return Points(rows, indices, end, values, times, weights, faults)
+        return Points(rows, indices, end, values, times, weights, faults, groups)
 
     def _numbers(self, rows: Rows, column: int, faults: dict[int, str]) -> Floats:
         if length := self.vectors.get(column):

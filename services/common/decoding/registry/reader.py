@@ -37,7 +37,7 @@ class SchemaReader:
             )
         self._client, self._decoder = Client(settings), decoder
         layout = decoder.layout
-        self._names = {*(layout.names or ()), *layout.selecting, *layout.carried}
+        self._names = {*(layout.names or ()), *layout.selecting, *layout.carried, *layout.grouping}
         self._readers: dict[bytes, ToJson] = {}
         self._refusals: dict[bytes, str] = {}
         self._refusals_end = self._retry_at = 0.0
