@@ -16,7 +16,7 @@ from .options import with_settings
 _UNUSED = (
     (EngineSettings.model_fields.keys() - MemberSettings.model_fields.keys())
     | (MonitorSettings.model_fields.keys() - Settings.model_fields.keys())
-    | {"start"}
+    | {"start", "max_groups"}
 )
 
 

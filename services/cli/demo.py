@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.live import Live
 
 from d3cas.arrays import Floats
+from d3cas.errors import InputError
 
 from ..api.inlet import InletUnavailableError
 from ..common.decoding import Batch
@@ -27,6 +28,8 @@ _RECORD = {"fields": ("x", "y")} | dict.fromkeys(("dimensions", "lat", "lon", "t
 
 
 def run(settings: UpSettings, source: Source, stop: threading.Event) -> None:
+    if settings.group_by:  # from a variable or a settings file
+        raise InputError("the demo has no groups: unset group_by, or feed `d3cas up` from `d3cas generate`")
     with tempfile.TemporaryDirectory(prefix="d3cas-demo-") as folder:
         own = settings.model_copy(update=_RECORD | {"state_dir": Path(folder)})
         up.run(own, stop, partial(_feed, source), _show)

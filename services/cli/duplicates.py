@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .files.settings import DuplicatesSettings
+from .files.settings import GROUPING, DuplicatesSettings
 from .loading import loading
 from .options import with_settings
 
@@ -15,7 +15,7 @@ _PATH = typer.Argument(
 )
 
 
-@with_settings(DuplicatesSettings, hide=_FOR_POINTS)
+@with_settings(DuplicatesSettings, hide=_FOR_POINTS | GROUPING)
 def duplicates(settings: DuplicatesSettings, path: Annotated[Path, _PATH]) -> None:
     """Print texts or mails as CSV, or write them to --output, with the group of near copies of each."""
     with loading():

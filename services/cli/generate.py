@@ -4,9 +4,10 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from itertools import cycle
 from typing import TYPE_CHECKING, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from d3cas.errors import D3CASError
 
@@ -17,6 +18,7 @@ from .options import with_settings
 if TYPE_CHECKING:
     from d3cas.arrays import Floats
 
+_GROUPS = ("north", "south", "west")
 _STEP_SECONDS = 0.1
 _BATCH_POINTS = 20_000  # keeps the memory small at any rate
 _DELIVERY_MILLISECONDS = 20_000
@@ -35,6 +37,14 @@ class GenerateSettings(KafkaSettings, StreamSettings):
 
     to: Literal["stdout", "kafka"] = Field("stdout", description="Where the points go.")
     count: int | None = Field(None, gt=0, description="Stop after this many points. Default: never.")
+    group_by: str | None = Field(None, description="Make three streams, and name each in this field.")
+
+    @field_validator("group_by")
+    @classmethod
+    def _check_group(cls, name: str | None) -> str | None:
+        if name and (name in ("x", "y") or not name.isprintable() or set(name) & set('"\\')):
+            raise ValueError("give a plain name other than x and y, such as region")
+        return name
 
 
 @with_settings(GenerateSettings, hide=_OTHER_TOPICS)
@@ -48,7 +58,7 @@ def generate(settings: GenerateSettings) -> None:
     """
     configure_logging(settings.log_level)
     stop = stop_on_signals()
-    texts = _json_lines(live_points(settings, stop), settings.count)
+    texts = _json_lines(live_points(settings, stop, len(_GROUPS) if settings.group_by else 1), settings)
     if settings.to == "kafka":
         _send(texts, settings, stop)
     else:
@@ -57,29 +67,35 @@ def generate(settings: GenerateSettings) -> None:
             sys.stdout.buffer.flush()
 
 
-def _json_lines(batches: Iterable["Floats"], count: int | None) -> Iterator[bytes]:
-    """The first `count` points, many lines at a time."""
+def _json_lines(batches: Iterable["Floats"], settings: GenerateSettings) -> Iterator[bytes]:
+    """The first `count` points, many lines at a time. With groups, they take turns."""
     import msgspec
 
-    point = msgspec.defstruct("Point", ["x", "y"], gc=False)
-    encode, left = msgspec.json.Encoder().encode_lines, count or sys.maxsize
+    keys = {"x": "x", "y": "y"} | ({"group": settings.group_by} if settings.group_by else {})
+    point = msgspec.defstruct("Point", list(keys), gc=False, rename=keys)
+    names = [cycle(_GROUPS)] if settings.group_by else []
+    encode, left = msgspec.json.Encoder().encode_lines, settings.count or sys.maxsize
     for batch in batches:
-        yield encode(list(map(point, *batch[:left].T.tolist())))
+        yield encode(list(map(point, *batch[:left].T.tolist(), *names)))
         if (left := left - len(batch)) <= 0:
             return
 
 
-def live_points(settings: StreamSettings, stop: threading.Event) -> Iterator["Floats"]:
-    """The stream's points as they fall due, until told to stop."""
+def live_points(settings: StreamSettings, stop: threading.Event, streams: int = 1) -> Iterator["Floats"]:
+    """The points as they fall due, until told to stop. The rows of a batch come from each stream in turn."""
+    import numpy as np
+
     from d3cas.synthetic import drifting_stream
 
-    stream, started, made = drifting_stream(settings.seed), time.monotonic(), 0
+    sources = [drifting_stream(settings.seed + number) for number in range(streams)]
+    started, made = time.monotonic(), 0
     while not stop.wait(_STEP_SECONDS):
         seconds = time.monotonic() - started
-        due = int(seconds * settings.rate)
+        due = int(seconds * settings.rate / streams)
         count, made = min(due - made, settings.rate), due  # after a pause, skip ahead rather than catch up
         for start in range(0, count, _BATCH_POINTS):
-            yield stream.sample(min(count - start, _BATCH_POINTS), seconds)
+            size = min(count - start, _BATCH_POINTS)
+            yield np.hstack([source.sample(size, seconds) for source in sources]).reshape(-1, 2)
 
 
 def _send(texts: Iterable[bytes], settings: KafkaSettings, stop: threading.Event) -> None:

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from .files.settings import KMeansSettings
+from .files.settings import GROUPING, KMeansSettings
 from .loading import loading
 from .options import with_settings
 
-_UNUSED = {"lat", "lon", "metric", "time", "time_unit", "date_order"}
+_UNUSED = {"lat", "lon", "metric", "time", "time_unit", "date_order", *GROUPING}
 _FILE = typer.Argument(metavar="FILE", help="A UCI bag-of-words file, texts, or a table or array of numbers.")
 
 

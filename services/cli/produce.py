@@ -7,7 +7,7 @@ from .options import with_settings
 _OTHER_TOPICS = {name for name in ProduceSettings.model_fields if "topic" in name} - {"points_topic"}
 
 
-@with_settings(ProduceSettings, hide=_OTHER_TOPICS)
+@with_settings(ProduceSettings, hide={*_OTHER_TOPICS, "max_groups"})
 def produce(settings: ProduceSettings, file: FileArgument) -> None:
     """Send a file's rows to Kafka or to an API."""
     with loading():

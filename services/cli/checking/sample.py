@@ -17,6 +17,7 @@ from .findings import Findings
 _PATIENCE_SECONDS = 15
 _MAX_BYTES = 64 << 20
 _SHOWN = 5
+_TELLING_SAMPLE = 100
 _LAST_DATE = 253_402_300_799  # the year 9999
 
 
@@ -56,10 +57,12 @@ def show_decoded(settings: CheckSettings, messages: list[Message], findings: Fin
     accepted = passed_over = 0
     examples: list[str] = []
     reasons: Counter[str] = Counter()
+    groups: Counter[str] = Counter()
     first: dict[str, Message] = {}
     for portion, batch in MessageReader(settings.layout(), settings).read(messages):
         accepted, passed_over = accepted + len(batch.points), passed_over + batch.passed_over
         examples += [_example(batch, row) for row in range(min(len(batch.points), _SHOWN - len(examples)))]
+        groups.update(() if batch.groups is None else batch.groups.tolist())
         for rejection in batch.rejected:
             reasons[rejection.reason] += rejection.points
             first.setdefault(rejection.reason, portion[rejection.index])
@@ -68,6 +71,8 @@ def show_decoded(settings: CheckSettings, messages: list[Message], findings: Fin
     say(f"of {len(messages):,} sampled messages, {accepted:,} {noun} would be read")
     for example in examples:
         findings.detail(example)
+    if groups:
+        _show_groups(groups, findings)
     if passed_over:
         findings.note(f"{passed_over:,} would be passed over, as tombstones or by --where")
     if reasons:
@@ -80,6 +85,13 @@ def show_decoded(settings: CheckSettings, messages: list[Message], findings: Fin
     return accepted > 0
 
 
+def _show_groups(groups: Counter[str], findings: Findings) -> None:
+    largest = ", ".join(f"{name[:80]!r} ({count:,})" for name, count in groups.most_common(_SHOWN))
+    findings.note(f"groups in the sample: {len(groups):,}; the largest: {largest}")
+    if len(groups) == groups.total() >= _TELLING_SAMPLE:
+        findings.note("no group has two records: --group-by may name an id, which would fill --max-groups")
+
+
 def _example(batch: Batch, row: int) -> str:
     point = batch.points[row]
     numbers = ", ".join(f"{value:.8g}" for value in point[:8]) + ", ..." * (len(point) > 8)
@@ -87,6 +99,8 @@ def _example(batch: Batch, row: int) -> str:
     if batch.keys is not None:
         key = "no key" if batch.keys[row] is None else f"the key {batch.keys[row][:80]!r}"
         content = key if content == "[]" else f"{content} with {key}"
+    if batch.groups is not None:
+        content += f" in the group {batch.groups[row][:80]!r}"
     return content + ("" if batch.times is None else f" at {_date(batch.times[row])}")
 
 

@@ -30,7 +30,7 @@ class JsonValues:
             and not pc.match_substring_regex(cells, _PLAIN_NUMBER).false_count
         ):
             return cells
-        value = cells if column in self._json_columns else _strings(cells)
+        value = cells if column in self._json_columns else strings(cells)
         if column in self.marks:
             value = pc.coalesce(self.numbers(column, cells), value)
         return pc.if_else(pc.equal(cells, ""), "null", value)
@@ -53,7 +53,7 @@ def enclose(opening: str, parts: Iterable[Cells], closing: str) -> Cells:
     return pc.binary_join_element_wise(opening, pc.binary_join_element_wise(*parts, ","), closing, "")
 
 
-def _strings(cells: Cells) -> Cells:
+def strings(cells: Cells) -> Cells:
     if pc.match_substring_regex(cells, r'["\\\x00-\x1f]').true_count:
         return pa.array(map(_string, cells.to_pylist()), pa.string())
     return pc.binary_join_element_wise('"', cells, '"', "")

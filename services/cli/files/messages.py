@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import duckdb
 import msgspec
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,7 +18,7 @@ from d3cas.errors import InputError
 from ...common.tables import PointReader, Points
 from ...common.tables.database import connect, literal
 from ...common.tables.table import Cells
-from .json_text import JsonValues, enclose, objects
+from .json_text import JsonValues, enclose, objects, strings
 from .report import Faults
 from .settings import ProduceSettings
 
@@ -31,8 +32,9 @@ class MessageMaker:
     def __init__(self, reader: PointReader, settings: ProduceSettings) -> None:
         self._reader = reader
         self._as_arrays = bool(settings.dimensions and not settings.features)
-        if self._as_arrays and settings.weight:
-            raise InputError("an array of numbers has no place for --weight: name the features with --fields")
+        if self._as_arrays and (settings.weight or settings.group_by):
+            flag = "--weight" if settings.weight else "--group-by"
+            raise InputError(f"an array of numbers has no place for {flag}: name the features with --fields")
         self._values = JsonValues(reader)
         # A field is sent under the name that the user gave, which is the one that the services look for.
         self._keys = dict(enumerate(reader.table.names))
@@ -40,7 +42,7 @@ class MessageMaker:
         self._id = reader.table.find(settings.id) if settings.id else None
         named = [
             *settings.carried,
-            *filter(None, [settings.weight, settings.text]),
+            *filter(None, [settings.weight, settings.text, settings.group_by]),
             *(one.field for one in settings.where or ()),
         ]
         self._keys.update({reader.table.find(name): name for name in named})
@@ -87,6 +89,8 @@ class MessageMaker:
         }
         if reader.time is not None:
             known[reader.time] = pa.array(points.times).cast(pa.string())
+        if reader.group is not None and points.groups is not None:  # as text, so that 1.10 is not 1.1
+            known[reader.group] = strings(pa.array(np.where(points.usable, points.groups, ""), pa.string()))
         cells = points.rows.columns
         return objects(
             (key, known[at] if at in known else self._values.of(at, cells[at]))

@@ -1,12 +1,12 @@
 """One pass over a file: read ahead on another core, with a progress bar on a terminal."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import Progress, TextColumn
+from rich.progress import Progress, TextColumn, track
 
 from ...common.tables import Points
 
@@ -21,6 +21,12 @@ def ahead(items: Iterable[Item]) -> Iterator[Item]:
         while (item := coming.result()) is not None:
             coming = thread.submit(next, remaining, None)
             yield item
+
+
+def counting(items: Sequence[Item], doing: str) -> Iterable[Item]:
+    if len(items) < 2 or not sys.stderr.isatty():
+        return items
+    return track(items, doing, console=Console(stderr=True), transient=True)
 
 
 def with_progress(batches: Iterable[Points], doing: str, rows: int | None) -> Iterator[Points]:

@@ -21,7 +21,7 @@ def open_points(
     """Open a file. If features are needed and none is named, choose them and say which."""
     spelling = spelling_of(settings)
     named, where = settings.features or (), settings.where or ()
-    others = [name for name in (settings.time, settings.weight, *carried) if name]
+    others = [name for name in (settings.time, settings.weight, settings.group_by, *carried) if name]
     with open_table(path, spelling, named) as table:
         for note in table.notes:
             say(note)
@@ -29,8 +29,10 @@ def open_points(
         paths = [*named, *others, *(condition.field for condition in where)]
         table = with_paths(table, [*paths, *(inner_names(table) if chooses else ())])
         features = _choose(table, list(map(table.find, others))) if chooses else list(map(table.find, named))
-        time, weight = (table.find(name) if name else None for name in (settings.time, settings.weight))
-        reader = PointReader(table, features, time, settings.distance, spelling, weight, where)
+        time, weight, group = _columns(table, settings.time, settings.weight, settings.group_by)
+        if group in features:
+            raise InputError(f"--group-by needs a field of its own, but {settings.group_by} is a feature")
+        reader = PointReader(table, features, time, settings.distance, spelling, weight, where, group)
         if features:
             _check(reader.dimensions, settings)
         yield reader
@@ -56,13 +58,24 @@ def open_texts(path: Path, settings: FileSettings, carried: Collection[str] = ()
     with open_table(path, spelling, named, texts=True) as table:
         for note in table.notes:
             say(note)
-        paths = [*named, settings.time, *carried, *(condition.field for condition in where)]
+        paths = [
+            *named,
+            settings.time,
+            settings.group_by,
+            *carried,
+            *(condition.field for condition in where),
+        ]
         table = with_paths(table, filter(None, paths))
         column = table.find(settings.text) if settings.text else choose_text(table)
         if not settings.text and table.names[column] != "text":
             say(f"The texts are in {table.names[column]}. Name another field with --text.")
-        time = table.find(settings.time) if settings.time else None
-        yield Texts(PointReader(as_text(table, column), [], time, "euclidean", spelling, None, where), column)
+        time, group = _columns(table, settings.time, settings.group_by)
+        reader = PointReader(as_text(table, column), [], time, "euclidean", spelling, None, where, group)
+        yield Texts(reader, column)
+
+
+def _columns(table: Table, *names: str | None) -> list[int | None]:
+    return [table.find(name) if name else None for name in names]
 
 
 def spelling_of(settings: FileSettings) -> Spelling:

@@ -12,6 +12,8 @@ from ...common.settings import KafkaSettings, MemberSettings, ModelSettings, Rec
 _TABLES = (".csv", ".parquet", ".jsonl", ".ndjson")
 _PICTURES = (".png", ".svg", ".pdf")
 
+GROUPING = {"group_by", "max_groups"}
+
 FileArgument = Annotated[
     Path,
     typer.Argument(
@@ -83,7 +85,17 @@ class ClusterSettings(FileSettings, ModelSettings):
         return self
 
 
-class DuplicatesSettings(FileSettings):
+class UngroupedSettings(FileSettings):
+    """For the commands that take a file as one whole. They hide the flags in `GROUPING`."""
+
+    @model_validator(mode="after")
+    def _check_ungrouped(self) -> Self:
+        if self.group_by:  # from a variable or a settings file
+            raise ValueError("this command cannot group: unset group_by, and pick one group with --where")
+        return self
+
+
+class DuplicatesSettings(UngroupedSettings):
     """`d3cas duplicates`"""
 
     text: str | None = Field(None, description="The field that holds the texts. Default: the wordiest.")
@@ -97,7 +109,7 @@ class DuplicatesSettings(FileSettings):
         return self
 
 
-class BurstsSettings(FileSettings):
+class BurstsSettings(UngroupedSettings):
     """`d3cas bursts`"""
 
     fields: Names | None = Field(None, description="The fields that hold counts. Default: found.")

@@ -10,12 +10,13 @@ from rich.text import Text
 
 from d3cas.arrays import Ints
 from d3cas.results import Cluster
-from d3cas.snapshot import Snapshot
 
+from .models import Found
 from .report import counted, printable, say
 
 NOISE = -1
 _CLUSTERS_SHOWN = 30
+_NOTED_SHOWN = 3
 _FEATURES_SHOWN = 4
 _TRAITS_SHOWN = 2
 _TERMS_SHOWN = 8
@@ -23,23 +24,23 @@ _LONGEST_EXCERPT = 80
 _WIDEST = 160
 
 
-def print_clusters(snapshot: Snapshot, sizes: Counter[int], features: list[str]) -> None:
+def print_clusters(found: list[Found], features: list[str]) -> None:
     shown = [printable(name) for name in features[:_FEATURES_SHOWN]]
-    has_traits = any(cluster.traits for cluster in snapshot.clusters)
+    has_traits = any(cluster.traits for group in found for cluster in group.snapshot.clusters)
     table = _table(["cluster", "rows", "share", *shown, "radius"], "set apart by" if has_traits else None)
 
     def cells(cluster: Cluster) -> list[str | Text]:
         centre = (f"{value:.6g}" for value in cluster.center[: len(shown)])
-        return [*centre, f"{cluster.radius:.3g}", *([_traits(cluster, features)] if cluster.traits else [])]
+        return [*centre, f"{cluster.radius:.3g}", *([_traits(cluster, features)] if has_traits else [])]
 
-    _print_sizes(table, snapshot, sizes, cells, "cluster")
+    _print_sizes(table, found, cells, "cluster")
 
 
-def print_topics(snapshot: Snapshot, sizes: Counter[int]) -> None:
+def print_topics(found: list[Found]) -> None:
     def cells(topic: Cluster) -> list[str | Text]:
         return [_excerpt(", ".join(topic.terms[:_TERMS_SHOWN]))]
 
-    _print_sizes(_table(["cluster", "rows", "share"], "terms"), snapshot, sizes, cells, "topic")
+    _print_sizes(_table(["cluster", "rows", "share"], "terms"), found, cells, "topic")
 
 
 def print_k_clusters(labels: Ints, terms: list[list[str]]) -> None:
@@ -75,25 +76,55 @@ def _table(numbers: list[str], words: str | None) -> Table:
 
 
 def _print_sizes(
-    table: Table,
-    snapshot: Snapshot,
-    sizes: Counter[int],
-    cells: Callable[[Cluster], list[str | Text]],
-    noun: str,
+    table: Table, found: list[Found], cells: Callable[[Cluster], list[str | Text]], noun: str
 ) -> None:
-    rows = sizes.total()
-    clusters = sorted(snapshot.clusters, key=lambda cluster: -sizes[cluster.id])
-    for cluster in clusters[:_CLUSTERS_SHOWN]:
-        size = sizes[cluster.id]
-        table.add_row(str(cluster.id), f"{size:,}", f"{size / rows:.1%}", *cells(cluster))
+    rows, noise = sum(one.sizes.total() for one in found), sum(one.sizes[NOISE] for one in found)
+    clusters = [
+        (group.sizes[group.first_id + cluster.id], group, cluster)
+        for group in found
+        for cluster in group.snapshot.clusters
+    ]
+    clusters.sort(key=lambda one: -one[0])
+    if is_grouped := found[0].name is not None:
+        table.add_column("group", overflow="fold")
+    for size, group, cluster in clusters[:_CLUSTERS_SHOWN]:
+        name = [] if group.name is None else [_excerpt(group.name)]
+        table.add_row(str(group.first_id + cluster.id), *_share(size, rows), *cells(cluster), *name)
     if rest := clusters[_CLUSTERS_SHOWN:]:
-        size = sum(sizes[cluster.id] for cluster in rest)
-        table.add_row(f"{len(rest):,} more", f"{size:,}", f"{size / rows:.1%}")
-    table.add_row("noise", f"{sizes[NOISE]:,}", f"{sizes[NOISE] / rows:.1%}")
-    for note in snapshot.notes:
-        say(note)
+        table.add_row(f"{len(rest):,} more", *_share(sum(size for size, _, _ in rest), rows))
+    table.add_row("noise", *_share(noise, rows))
+    largest = sorted(found, key=lambda group: -group.sizes.total())
+    _say_notes(largest)
+    if is_grouped:
+        _print_group_sizes(largest, rows, noun)
     say(f"{counted(len(clusters), noun)} in {counted(rows, 'row')}:")
     _print(table)
+
+
+def _say_notes(found: list[Found]) -> None:
+    noted = [group for group in found if group.snapshot.notes]
+    for group in noted[:_NOTED_SHOWN]:
+        for note in group.snapshot.notes:
+            say(note if group.name is None else f"Group {group.name!r}: {note}")
+    if more := len(noted[_NOTED_SHOWN:]):
+        say(f"The notes on {counted(more, 'smaller group')} are not shown.")
+
+
+def _print_group_sizes(found: list[Found], rows: int, noun: str) -> None:
+    table = _table(["rows", "share", f"{noun}s", "noise"], "group")
+    named = [(_excerpt(group.name or ""), [group]) for group in found[:_CLUSTERS_SHOWN]]
+    if rest := found[_CLUSTERS_SHOWN:]:
+        named.append((Text(f"({len(rest):,} more)"), rest))
+    for name, own in named:
+        size, noise = sum(one.sizes.total() for one in own), sum(one.sizes[NOISE] for one in own)
+        clusters = sum(len(one.snapshot.clusters) for one in own)
+        table.add_row(*_share(size, rows), f"{clusters:,}", f"{noise / size:.1%}", name)
+    say(f"{counted(len(found), 'group')}:")
+    _print(table)
+
+
+def _share(size: int, rows: int) -> tuple[str, str]:
+    return f"{size:,}", f"{size / rows:.1%}"
 
 
 def _print(table: Table) -> None:

@@ -1,61 +1,41 @@
-"""`d3cas cluster --text`: one pass over the file to learn the topics, and one to label the rows."""
+"""`d3cas cluster --text`."""
 
-import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
-
+from d3cas.arrays import Floats, Ints
+from d3cas.parameters import Parameters
 from d3cas.snapshot import Snapshot
 from d3cas.text.engine import TextEngine
+from d3cas.text.tree import BLOCK
 
+from ...common.decoding.batch import Objects, objects
 from ...common.tables import Points
-from .outputs import Labelled, Output, open_output
-from .passes import with_progress
+from .labelling import label_file
 from .reading import Texts, open_texts
-from .report import Faults, counted, say
 from .settings import ClusterSettings
 from .summary import print_topics
 
 
+class _Texts:
+    block = BLOCK
+
+    def __init__(self, texts: Texts, parameters: Parameters) -> None:
+        self.reader, self._texts, self._parameters = texts.reader, texts, parameters
+
+    def content(self, points: Points) -> Objects:
+        return objects(self._texts.usable(points))
+
+    def engine(self) -> TextEngine:
+        return TextEngine(self._parameters)
+
+    def add(self, engine: TextEngine, content: Objects, times: Floats | None, weights: Floats | None) -> None:
+        engine.add(content.tolist(), times)
+
+    def assign(self, snapshot: Snapshot, content: Objects) -> tuple[Ints, Floats]:
+        return snapshot.assign_texts(content.tolist())
+
+
 def cluster_texts(path: Path, settings: ClusterSettings) -> None:
-    faults = Faults()
-    sizes: Counter[int] = Counter()
     with open_texts(path, settings) as texts:
-        output = Output(texts.reader, settings.output.suffix.lower() if settings.output else ".csv")
-        with open_output(settings.output) as file:
-            snapshot, rows = _learn(settings, texts, faults)
-            rows_show_progress = settings.output is None and sys.stdout.isatty()
-            batches = texts.reader if rows_show_progress else with_progress(texts.reader, "Labelling", rows)
-            output.write(_labelled(snapshot, texts, batches, sizes), file)
-        faults.report("could not be used, so the cluster is empty", texts.reader.table)
-    if left_out := rows - sizes.total() - faults.count:
-        say(f"--where left out {counted(left_out, 'row')}.")
-    print_topics(snapshot, sizes)
-
-
-def _learn(settings: ClusterSettings, texts: Texts, faults: Faults) -> tuple[Snapshot, int]:
-    """The topics, and the number of rows in the file."""
-    engine, reader = TextEngine(settings.parameters()), texts.reader
-    fades = engine.parameters.half_life is not None
-    if fades and reader.time is None:
-        say("With no --time, each row counts as one second of the half-life.")
-    rows = used = 0
-    for points in with_progress(reader, "Clustering", reader.table.expected_rows):
-        faults.add(points.faults_in_table)
-        rows, used = points.end, used + len(points.rows) - len(points.faults)
-        times = points.indices.astype(np.float64) if points.times is None else points.times
-        engine.add(texts.usable(points), points.of_usable(times) if fades else None)
-    if not used:
-        raise faults.no_rows(reader.table)
-    return engine.snapshot(), rows
-
-
-def _labelled(
-    snapshot: Snapshot, texts: Texts, batches: Iterable[Points], sizes: Counter[int]
-) -> Iterator[Labelled]:
-    for points in filter(lambda one: len(one.rows), batches):
-        labels, scores = snapshot.assign_texts(texts.usable(points))
-        sizes.update(labels.tolist())
-        yield Labelled.of_usable(points, labels, scores)
+        found = label_file(_Texts(texts, settings.parameters()), settings)
+    print_topics(found)

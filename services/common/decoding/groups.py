@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from enum import Enum
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
+from d3cas.arrays import Ints
 from d3cas.errors import InputError
 
 from .arrow_size import MAX_ARROW_BYTES
@@ -38,6 +39,10 @@ def as_groups(values: Sequence[Any]) -> Objects:
     return np.fromiter(map(_as_group, values), object, len(values))
 
 
+def as_coded_groups(values: Sequence[Any], codes: pa.Array) -> Objects:
+    return as_groups(values)[cast(Ints, np.from_dlpack(codes))]
+
+
 def groups_of_table(table: pa.Table, layout: Layout) -> Objects | None:
     """Only distinct values become Python objects."""
     if not layout.group_by:
@@ -53,7 +58,7 @@ def groups_of_table(table: pa.Table, layout: Layout) -> Objects | None:
     else:
         encoded = _unviewed(cells, layout.group_by).dictionary_encode("encode")
         known, codes = encoded.dictionary, encoded.indices
-    return as_groups(to_values(known))[np.from_dlpack(codes)]
+    return as_coded_groups(to_values(known), codes)
 
 
 def group_faults(groups: Objects, field: str, *, needed: bool = True) -> Faults:

@@ -1,9 +1,7 @@
 """The cells of the `--group-by` column as names, which are those that a stream would give them."""
 
-import numpy as np
-
 from ..decoding.batch import Objects
-from ..decoding.groups import as_groups
+from ..decoding.groups import as_coded_groups, as_groups
 from ..decoding.keys import parsed
 from .table import Cells, Table
 
@@ -19,7 +17,7 @@ def read_groups(table: Table, column: int, cells: Cells) -> Objects:
         values = list(map(_whole_or_text, texts))
     else:
         values = texts if table.is_typed else list(map(trimmed, texts))
-    return as_groups(values)[np.from_dlpack(encoded.indices)]
+    return as_coded_groups(values, encoded.indices)
 
 
 def _whole_or_text(cell: str) -> object:

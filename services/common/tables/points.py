@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from d3cas.arrays import Floats, Ints, Mask
 from d3cas.checks import MAX_DIMENSIONS, MAX_WEIGHT, row_faults
@@ -21,7 +22,7 @@ from .numbers import DecimalMarks, to_numbers
 from .table import Cells, Rows, Spelling, Table
 from .time_column import TimeColumn
 
-Array = TypeVar("Array", bound=np.ndarray)
+Item = TypeVar("Item", bound=np.generic)
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Points:
         usable[list(self.faults)] = False
         return usable
 
-    def of_usable(self, array: Array) -> Array:
+    def of_usable(self, array: NDArray[Item]) -> NDArray[Item]:
         return array[self.usable] if self.faults else array
 
     @property
