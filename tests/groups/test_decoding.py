@@ -100,6 +100,11 @@ def test_an_arrow_column_that_names_nothing_is_rejected(cells):
     assert "`g`" in batch.rejected[0].reason
 
 
+def test_an_arrow_uuid_names_the_group_of_its_text():
+    batch = Decoder(FLAT).decode([arrow(pa.array([bytes(range(16)), None], pa.uuid()))])
+    assert batch.groups.tolist() == ["00010203-0405-0607-0809-0a0b0c0d0e0f"]
+
+
 def test_the_group_column_is_no_feature():
     batch = Decoder(Layout(None, 2, group_by="g")).decode([arrow([5])])
     assert (batch.points.tolist(), batch.groups.tolist()) == ([[1, 2]], ["5"])

@@ -67,6 +67,14 @@ def test_what_confluents_serialisers_write_is_read(registry, kind, header):
     assert "position.lat" in batch.rejected[0].reason
 
 
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_record_with_a_schema_names_its_group(registry, kind):
+    schema, make = FORMATS[kind]
+    record = make({"position": {"lat": 1.0, "lon": 2.5}, "at": NOON, "kind": "bus", "id": 7})
+    reader = reader_of(registry, lat="position.lat", lon="position.lon", group_by="kind")
+    assert read(reader, [registry.writer(kind, schema)(record)]).groups.tolist() == ["bus"]
+
+
 def test_vectors_and_a_protobuf_of_zeros_are_read(registry):
     floats = {"type": "array", "items": "float"}
     messages = [

@@ -77,6 +77,7 @@ class Plot:
         size = np.clip(20_000 / len(flat) / len(self._panels), 2, 25)
         dots = {"s": float(size), "linewidths": 0, "rasterized": True}
         axes.set(title=_title(panel.group), xlabel=across, ylabel=up)
+        axes.locator_params(nbins=6)
         axes.scatter(*flat[labels < 0].T, color="0.75", **dots)  # type: ignore[arg-type]
         ranks = np.argsort(np.argsort(-sizes))[np.searchsorted(ids, labels[labels >= 0])]
         axes.scatter(*flat[labels >= 0].T, color=palette[ranks % len(palette)], **dots)  # type: ignore[arg-type]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from enum import Enum
 from typing import Any, cast
+from uuid import UUID
 
 import numpy as np
 import pyarrow as pa
@@ -50,15 +51,20 @@ def groups_of_table(table: pa.Table, layout: Layout) -> Objects | None:
     if not len(table) or (not layout.needs_group and find_column(table, layout.group_by) is None):
         return np.full(len(table), None)
     cells = column(table, layout.group_by).combine_chunks()
+    if pa.types.is_nested(
+        kind := cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+    ):
+        raise InputError(f"--group-by cannot use `{layout.group_by}`, an Arrow column of {kind}")
     if pa.types.is_dictionary(cells.type):
         used = cells.indices.dictionary_encode("encode")  # the dictionary may be far longer than the message
         known, codes = _unviewed(cells.dictionary, layout.group_by).take(used.dictionary), used.indices
-    elif pa.types.is_nested(cells.type):
-        raise InputError(f"--group-by cannot use `{layout.group_by}`, an Arrow column of {cells.type}")
     else:
         encoded = _unviewed(cells, layout.group_by).dictionary_encode("encode")
         known, codes = encoded.dictionary, encoded.indices
-    return as_coded_groups(to_values(known), codes)
+    values = to_values(known)
+    if kind == pa.uuid():  # spelt as it would be in JSON
+        values = [value and str(UUID(bytes=value)) for value in values]
+    return as_coded_groups(values, codes)
 
 
 def group_faults(groups: Objects, field: str, *, needed: bool = True) -> Faults:
