@@ -140,12 +140,17 @@ class Model:
             return self._changed
         return self.now - as_of >= _NOTICEABLE_FADING * half_life
 
-    def merge(self, summary: Summary) -> None:
-        """Take a summary. Call `advance` afterwards: with a half-life, rows wait for the clock."""
-        rows = summary.micro_clusters
-        for table in (rows, summary.evicted):
+    def check(self, summary: Summary) -> None:
+        """Raises InputError unless the summary can be merged."""
+        for table in (summary.micro_clusters, summary.evicted):
             if fault := table.fault_beside(self.snapshot.micro_clusters):
                 raise InputError(f"a summary has {fault}")
+        self._watch.check(summary.sample)
+
+    def merge(self, summary: Summary) -> None:
+        """Take a summary. Call `advance` afterwards: with a half-life, rows wait for the clock."""
+        self.check(summary)
+        rows = summary.micro_clusters
         self._watch.add(summary.sample)
         self.points_seen += summary.points
         self._weight_seen += float(rows.weight.sum() + summary.evicted.weight.sum())

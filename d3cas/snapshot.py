@@ -1,8 +1,10 @@
 """The result of one clustering pass. It never changes, so any number of readers can share it."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -53,6 +55,12 @@ class Snapshot:
     def labels(self) -> Ints:
         """The cluster id of each micro-cluster, or -1."""
         return self.regions.labels
+
+    def relabelled(self, **changes: Any) -> Self:
+        """A copy with other counters, events, notes or names. It shares the index, which is slow to build."""
+        changed = copy.copy(self)
+        vars(changed).update(changes)
+        return changed
 
     def assign(self, points: Points) -> tuple[Ints, Floats]:
         """Each point's cluster id, or -1, and its score, which is lower the more anomalous it is."""

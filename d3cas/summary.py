@@ -1,7 +1,7 @@
 """What passes between a summariser and the model: summaries one way, a guide the other."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from .arrays import Floats
 from .fading import DEFAULT_HALF_LIFE
@@ -20,21 +20,6 @@ class Summary:
     evicted: MicroClusters  # what a full bag dropped, pooled into a row for each span; it counts as noise
     documents: Documents | None = None  # a text stream has these and no rows
     sample: Floats | None = None  # a few of the points' positions, for percentiles
-
-    def split(self, max_bytes: int) -> list["Summary"]:
-        """Parts that each pack into `max_bytes` and can be merged alone. The first carries the count."""
-        rows, evicted = self.micro_clusters, self.evicted
-        size = max(1, (max_bytes - 512) // (8 * (3 + 2 * rows.width)))
-        parts = [Summary(0, rows[start : start + size], rows[:0]) for start in range(0, len(rows), size)]
-        parts += [
-            Summary(0, rows[:0], evicted[start : start + size]) for start in range(0, len(evicted), size)
-        ]
-        if (sample := self.sample) is not None:
-            starts = range(0, len(sample), size)
-            parts += [Summary(0, rows[:0], rows[:0], sample=sample[at : at + size]) for at in starts]
-        if self.documents is not None:
-            parts += [Summary(0, rows[:0], rows[:0], part) for part in self.documents.split(max_bytes - 512)]
-        return [replace(parts[0], points=self.points), *parts[1:]] if parts else [self]
 
 
 @dataclass(frozen=True)

@@ -22,12 +22,15 @@ class ScoreWatch:
         self._texts: list[str] = []
         self._reset()
 
-    def add(self, positions: Floats | None) -> None:
+    def check(self, positions: Floats | None) -> None:
         if positions is None:
             return
         if positions.shape[1:] != (self._width,) or np.abs(positions).max(initial=0) > 2 * MAX_MAGNITUDE:
             raise InputError("a summary has a sample that does not fit the model")
-        self._sample.add(positions)
+
+    def add(self, positions: Floats | None) -> None:
+        if positions is not None:
+            self._sample.add(positions)
 
     def add_texts(self, texts: Sequence[str]) -> None:
         self._texts = [*self._texts, *texts[:: 1 + len(texts) // _TEXTS]][-_TEXTS:]

@@ -2,8 +2,9 @@
 
 import weakref
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, pairwise
+from itertools import chain, compress, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,6 @@ from datasketches import frequent_items_error_type, frequent_strings_sketch
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Ints
-from ..packing import runs_within
 
 SKETCH_BITS = 15  # a bucket keeps up to 24,576 keys
 MAX_ROWS, MAX_BUCKETS = 1_000_000, 100_000  # that may wait for the clock
@@ -50,10 +50,19 @@ class KeyCounts:
         keys = [self.keys[row] for row in rows.tolist()]
         return type(self)(self.field, self.seconds, self.buckets[rows], keys, self.counts[rows])
 
-    def split(self, max_bytes: int) -> list[Self]:
-        """Parts that each pack into `max_bytes`."""
-        sizes = 20 + np.fromiter(map(len, map(str.encode, self.keys)), np.int64, len(self))
-        return [self[rows] for rows in runs_within(sizes, max_bytes - len(self.field.encode()))]
+    @classmethod
+    def join(cls, tables: Sequence[Self]) -> Self:
+        """Tables of one field, end to end."""
+        keys = list(chain.from_iterable(table.keys for table in tables))
+        buckets, counts = map(
+            np.concatenate, zip(*((one.buckets, one.counts) for one in tables), strict=True)
+        )
+        return cls(tables[0].field, tables[0].seconds, buckets, keys, counts)
+
+    @property
+    def sizes(self) -> Ints:
+        """The bytes that each row packs into."""
+        return 20 + np.fromiter(map(len, map(str.encode, self.keys)), np.int64, len(self))
 
 
 class Tally:

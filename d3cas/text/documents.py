@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Floats, Hashes, Ints
-from ..packing import runs_within
 from ..results import Example
 from .signatures import sign
 from .tokens import tokenise
@@ -77,7 +76,3 @@ class Documents:
         characters = (len(text) + len(str(id_)) for text, id_ in zip(self.excerpts, self.ids, strict=True))
         fixed = 32 + self.signatures.itemsize * self.signatures.shape[1]
         return np.asarray(fixed + 8 * self.counts.sizes + 4 * np.fromiter(characters, np.int64, len(self)))
-
-    def split(self, max_bytes: int) -> list[Self]:
-        """Parts that each pack into `max_bytes`."""
-        return [self[rows] for rows in runs_within(self.sizes, max_bytes)]

@@ -85,12 +85,15 @@ class TextModel(Model):
         holds = len(self.tree.leaves) or len(self._campaigns) or self.tree.evicted_weight > NEGLIGIBLE
         return not (holds or self.waits)
 
-    def merge(self, summary: Summary) -> None:
-        """Call `advance` afterwards: documents wait for the clock."""
+    def check(self, summary: Summary) -> None:
         if len(summary.micro_clusters):
             raise InputError("a summary has points, but the model is of texts")
         if summary.documents and summary.documents.signatures.shape[1] != WIDTH:
             raise InputError("a summary's documents are not signed as this version signs them")
+
+    def merge(self, summary: Summary) -> None:
+        """Call `advance` afterwards: documents wait for the clock."""
+        self.check(summary)
         self.points_seen += summary.points
         self._changed |= summary.points > 0
         if summary.documents is not None and len(summary.documents):

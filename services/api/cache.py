@@ -37,7 +37,7 @@ class SnapshotCache:
         """The counts. They are large, so they are read only on request: this may block."""
         self.current()
         known, watched = self._watched
-        if (wanted := self.status.rates) != known:
+        if (wanted := sum(entry.rates for entry in self._store.groups())) != known:
             try:
                 self._watched = wanted, self._store.decode("rates", Watched) if wanted else None
             except StoreUnavailableError:
@@ -61,12 +61,12 @@ class SnapshotCache:
             return self.missing
 
     def _read(self) -> None:
-        status, version = self._store.status(), self._store.version()
+        status = self._store.status()
         self._check(status.meaning)
         if self.view is not None and status.precedes(self.status):
             self.has_master = False  # the store has lost data: the last snapshot is better, but stale
             return
-        if self.view is None or (version or 0) != self.view.snapshot.version:
+        if self.view is None or status.version != self.view.snapshot.version:
             stored = self._store.snapshot() if status.meaning else None  # never one that is unchecked
             # Read after the snapshot, so that they are never older than it.
             beside = (self._store.events(), self._store.members()) if stored else ([], None)
@@ -87,4 +87,6 @@ class SnapshotCache:
 
     def _meaning(self, scale: str = "auto", time: str | None = None) -> Meaning:
         layout = self._layout
-        return Meaning(layout.fields, layout.dimensions, layout.metric, scale, time, layout.text)
+        return Meaning(
+            layout.fields, layout.dimensions, layout.metric, scale, time, layout.text, layout.group_by
+        )

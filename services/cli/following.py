@@ -55,7 +55,7 @@ class Follower:
 
     def resume(self, master: Master) -> None:
         """Drop what was read, and go on from the offsets that this master has saved."""
-        saved = master.bookmarks.get(_BOOKMARK)
+        saved = master.ledger.bookmarks.get(_BOOKMARK)
         self._master, self.lag = master, master.status.lag
         self._clock = PartitionClock(wire.decode(saved, tuple[wire.Progress, ...]) if saved else ())
         self._let_go()
@@ -89,17 +89,16 @@ class Follower:
             self._place(survey)
         elif survey.ends.keys() != self._intake.cursors.keys():
             self._let_go()
-        model = self._master.model
-        runs_on = not self._settings.time and model.points_seen > 0
+        runs_on = not self._settings.time and self._master.ledger.points_seen > 0
         self._master.advance(self._clock.tick(survey.ends, survey.asked_at if runs_on else None))
         self.lag = self._clock.lag(survey.ends)
         self.backlog.note(sum(survey.ends.values()), self.lag)
-        self._intake.summariser.follow(model.guide)
-        self._pacer.follow(wire.Directions(self._master.meaning, model.guide, model.now))
+        self._intake.follow(directions := self._master.directions())
+        self._pacer.follow(directions)
         return not self.lag
 
     def _take(self, messages: list[Message]) -> None:
-        self._intake.snapshot = self._master.model.snapshot
+        self._intake.snapshot = self._master.groups.snapshot_of("")
         counts = self._intake.add(messages)
         self._obstacle = None
         self._pacer.count(counts)
@@ -125,13 +124,16 @@ class Follower:
         flush, master = self._intake.flush(), self._master
         if not flush.progress:
             return
-        master.merge(flush.summary, flush.rejected, flush.records, flush.keys)
+        master.merge(flush.bundle, flush.rejected)
         for event in flush.anomalies:
             master.alert(event)
         master.skip(offsets=flush.skipped)
-        self._clock.slack = master.model.guide.half_life_or_default
+        self._clock.slack = master.guide.half_life_or_default
         self._clock.record(flush.progress)
-        master.bookmarks = {**master.bookmarks, _BOOKMARK: wire.encode(tuple(self._clock.progress.values()))}
+        master.ledger.bookmarks = {
+            **master.ledger.bookmarks,
+            _BOOKMARK: wire.encode(tuple(self._clock.progress.values())),
+        }
         if flush.rejections:
             words = "rejected offset {offset} of {topic} [{partition}], among others perhaps: {reason!r}"
             self._say("rejection", words.format_map(json.loads(flush.rejections[0])))

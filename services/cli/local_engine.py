@@ -18,6 +18,7 @@ from d3cas.results import Event
 from ..api.inlet import InletUnavailableError, pending
 from ..common import wire
 from ..common.anomalies import Lookout, few
+from ..common.bundle import Bundle
 from ..common.decoding import Batch
 from ..common.records import Records
 from ..common.sampling import Sampler
@@ -35,6 +36,7 @@ log = logging.getLogger(__name__)
 _MAX_WAITING_BYTES = 256 << 20
 _SLICE_NUMBERS = 1_000_000  # bounds a summary, however large a request is
 _WAKE_SECONDS = 0.1
+_TURN_SECONDS = 0.25  # of one round, for which requests wait
 _READ_SECONDS = 0.02  # a request waits for a read to end
 
 
@@ -80,7 +82,7 @@ class LocalEngine:
         times = np.full(len(batch.points), time.time()) if batch.times is None else batch.times
         sampler = Sampler(self._layout)
         sampler.add(batch, times)
-        anomalies = self._lookout.find(self._master.model.snapshot, batch, times)
+        anomalies = self._lookout.find(self._master.groups.snapshot_of(""), batch, times)
         batch = replace(batch, read_named=None)  # lets the body go
         post = _Post(batch, batch.size, times, sampler.flush(), anomalies, pending())
         with self._arrived:
@@ -129,15 +131,15 @@ class LocalEngine:
         return posts
 
     def _store_posts(self, posts: list[_Post]) -> None:
-        self._summariser.follow(self._master.model.guide)
+        self._summariser.follow(self._master.guide)
         for post in posts:
             self._summarise(post)
         rejected = sum(len(post.batch.rejected) for post in posts)
         records = Records.join([post.records for post in posts])
-        self._master.merge(self._summariser.flush(), rejected, records, self._keys.flush())
+        self._master.merge(Bundle.of(self._summariser.flush(), records, self._keys.flush()), rejected)
         for event in few([event for post in posts for event in post.anomalies]):
             self._master.alert(event)
-        self._master.bookmarks = {**self._master.bookmarks, "clock": wire.encode(self._clock)}
+        self._master.ledger.bookmarks = {**self._master.ledger.bookmarks, "clock": wire.encode(self._clock)}
         self._advance()
         if self._commit():
             for post in posts:
@@ -151,7 +153,7 @@ class LocalEngine:
             self._clock.observe(times, self._summariser.guide.half_life_or_default)
         for rows, part in post.batch.runs(_SLICE_NUMBERS // self._summariser.row_width):
             if self._summariser.numbers + self._keys.numbers >= _SLICE_NUMBERS:
-                self._master.merge(self._summariser.flush(), keys=self._keys.flush())
+                self._master.merge(Bundle.of(self._summariser.flush(), keys=self._keys.flush()))
             self._summariser.add_batch(part, times[rows])
             self._keys.add_batch(part, times[rows])
 
@@ -160,16 +162,18 @@ class LocalEngine:
             names, self._names = self._names, []
         for cluster, name, _ in names:
             self._master.rename(cluster, name)
-        caught_up, model = self._advance(), self._master.model
+        caught_up, master = self._advance(), self._master
         # Until a backlog's clock has started, there is no time to fade its rows to.
-        is_timed = caught_up or model.now > -math.inf or model.guide.half_life is None
-        snapshot = self._master.cluster() if is_timed else None
+        is_timed = caught_up or master.ledger.now > -math.inf or master.guide.half_life is None
+        turns = master.cluster(_TURN_SECONDS) if is_timed else []
         if self._unwritable:  # write even with nothing new, to learn whether the folder has recovered
-            self._master.merge(None)
+            self._master.merge(Bundle())
         is_stored = self._commit()
         catching_up = self._follower is not None and self._follower.backlog.end_round()
-        if self._webhook and snapshot and is_stored:
-            self._webhook.tell(snapshot.events, catching_up=catching_up)
+        if self._webhook and is_stored:
+            self._webhook.tell(
+                [event for turn in turns for event in turn.snapshot.events], catching_up=catching_up
+            )
         for *_, committed in names:
             if is_stored:
                 committed.set_result(None)
@@ -179,7 +183,7 @@ class LocalEngine:
     def _advance(self) -> bool:
         """Move the clock, and say whether all the input is merged. A backlog holds the clock back."""
         caught_up = self._follower is None or self._follower.advance()
-        if caught_up and self._master.model.points_seen:
+        if caught_up and self._master.ledger.points_seen:
             if self._settings.time:
                 self._master.advance(self._clock.time)
             elif self._follower is None:
@@ -201,7 +205,7 @@ class LocalEngine:
 
     def _load(self) -> None:
         self._master = Master(self._settings, self._store)
-        saved = self._master.bookmarks.get("clock")
+        saved = self._master.ledger.bookmarks.get("clock")
         self._clock = StreamClock() if saved is None else wire.decode(saved, StreamClock)
         if self._follower:
             self._follower.resume(self._master)

@@ -101,7 +101,7 @@ def make_consumer(settings: KafkaSettings, group: str, extra: dict[str, Any] | N
     return _make(Consumer, client_config(settings) | config | (extra or {}))
 
 
-def send(producer: Producer, topic: str, value: bytes, **options: Any) -> None:
+def send(producer: Producer, topic: str, value: bytes | None, **options: Any) -> None:
     """Queue a message, waiting for room if the producer's queue is full."""
     while True:
         try:

@@ -9,7 +9,6 @@ import msgspec
 import numpy as np
 
 from d3cas.arrays import Floats, Ints
-from d3cas.packing import runs_within
 
 _BYTES_BESIDE = 16  # a record's time, and the packing of its two texts
 
@@ -59,10 +58,6 @@ class Records:
         ids, fields = (np.fromiter(map(len, texts), np.int64, len(self)) for texts in (self.ids, self.fields))
         texts = np.array([len(text.encode()) + 3 for text in self.texts]) if self.texts else 0
         return np.asarray(ids + fields + texts + 8 * self.points.shape[1] + _BYTES_BESIDE)
-
-    def split(self, max_bytes: int) -> list[Self]:
-        """Parts that each pack into `max_bytes`."""
-        return [self[rows] for rows in runs_within(self.sizes, max_bytes)]
 
 
 class Listing(msgspec.Struct, frozen=True):

@@ -12,7 +12,7 @@ import redis
 
 from .redis_client import describe_failure, make_redis
 from .settings import RedisSettings
-from .store import PARTS, LeaseLostError, Part, Segments, Store, StoreUnavailableError
+from .store import LeaseLostError, Store, StoreUnavailableError
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,6 @@ _WRITE = _IF_CURRENT + (
     "else redis.call('HSET', KEYS[2], ARGV[i], ARGV[i + 1]) end end "
     "redis.call('HSET', KEYS[2], 'writes', ARGV[2] + 1) return 1"
 )
-_SEGMENT = "segment:"
 
 
 class RedisStore(Store):
@@ -76,13 +75,8 @@ class RedisStore(Store):
         with self._reaching():
             return bool(self._redis.exists(self.keys[0]))
 
-    def write(self, parts: Mapping[Part, bytes], segments: Segments | None = None) -> None:
-        added, dropped = segments or Segments()
-        changed = {
-            _SEGMENT + name: data for name, data in (dict.fromkeys(dropped, b"") | dict(added)).items()
-        }
-        pairs: list[tuple[str, bytes]] = [*changed.items(), *parts.items()]
-        fields = cast(Iterator[str | bytes], chain.from_iterable(pairs))
+    def write(self, changes: Mapping[str, bytes | None]) -> None:
+        fields = chain.from_iterable((key.encode(), data or b"") for key, data in changes.items())
         if not self._as_holder(_WRITE, self._token, str(self._writes), *fields):
             raise LeaseLostError(_LOST)
         self._writes += 1
@@ -92,24 +86,14 @@ class RedisStore(Store):
         if not self._extend(self._token):
             raise LeaseLostError(_LOST)
 
-    def read_all(self) -> dict[Part, bytes]:
+    def read_all(self) -> dict[str, bytes]:
         with self._reaching():
-            values = cast(list[bytes | None], self._redis.hmget(self.keys[1], list(PARTS)))
-        return {part: data for part, data in zip(PARTS, values, strict=True) if data is not None}
+            fields = cast(dict[bytes, bytes], self._redis.hgetall(self.keys[1]))
+        return {key.decode(): data for key, data in fields.items() if key != b"writes"}
 
-    def read(self, part: Part) -> bytes | None:
+    def read_many(self, keys: Sequence[str]) -> list[bytes | None]:
         with self._reaching():
-            return cast(bytes | None, self._redis.hget(self.keys[1], part))
-
-    def segment_names(self) -> list[str]:
-        with self._reaching():
-            fields = [field.decode() for field in cast(list[bytes], self._redis.hkeys(self.keys[1]))]
-        return [field.removeprefix(_SEGMENT) for field in fields if field.startswith(_SEGMENT)]
-
-    def read_segments(self, names: Sequence[str]) -> list[bytes | None]:
-        with self._reaching():
-            fields = [_SEGMENT + name for name in names]
-            return cast(list[bytes | None], self._redis.hmget(self.keys[1], fields)) if fields else []
+            return cast(list[bytes | None], self._redis.hmget(self.keys[1], list(keys))) if keys else []
 
     def close(self) -> None:
         self._redis.close()

@@ -1,4 +1,4 @@
-"""Segments: large pieces of state that never change, and are named by their content."""
+"""Segments: large pieces of a group's state that never change, and are named by their content."""
 
 import hashlib
 import logging
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from . import wire
-from .store import LeaseLostError, Readable, Segments
+from .store import SEGMENT, Changes, LeaseLostError, Readable
 
 log = logging.getLogger(__name__)
 
@@ -14,21 +14,26 @@ T = TypeVar("T")
 
 
 class Shelf:
-    """The writer's view of a store's segments. New ones are held here until a commit takes them."""
+    """The writer's view of the segments called `names`. New ones are held here until a commit takes them."""
 
-    def __init__(self, store: Readable) -> None:
-        self._store = store
-        found = frozenset(store.segment_names())
-        self._stored = frozenset(
-            name for name in found if _name_of(store.read_segments([name])[0] or b"") == name
-        )
-        self._damaged = found - self._stored  # they count as lost, so that the model goes on
-        if self._damaged:
-            log.error("%d segments in %s are damaged, and will be deleted", len(self._damaged), store.name)
+    def __init__(self, store: Readable, names: Iterable[str]) -> None:
+        self._store, self._stored = store, frozenset(names)
+        self._damaged: frozenset[str] = frozenset()
         self._new: dict[str, bytes] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self._new or name in self._stored
+
+    def check(self) -> None:
+        """Count damaged segments as lost, so that the model goes on."""
+        self._damaged = frozenset(
+            name for name in self._stored if _name_of(self._store.read_segments([name])[0] or b"") != name
+        )
+        self._stored -= self._damaged
+        if self._damaged:
+            log.error(
+                "%d segments in %s are damaged, and will be deleted", len(self._damaged), self._store.name
+            )
 
     def put(self, value: object) -> str:
         data = wire.encode(value)
@@ -44,15 +49,13 @@ class Shelf:
     def discard_new_except(self, wanted: Iterable[str]) -> None:
         self._new = {name: self._new[name] for name in wanted if name in self._new}
 
-    def change_to(self, wanted: frozenset[str]) -> Segments:
-        """What a commit must do to leave just these in the store."""
+    def change_to(self, wanted: frozenset[str]) -> Changes:
+        """What a commit must do to leave just these in the store. From here on it counts as done."""
         added = {name: self._new[name] for name in wanted - self._stored if name in self._new}
-        return Segments(added, (self._stored | self._damaged) - wanted)
-
-    def committed(self, change: Segments) -> None:
-        self._stored = (self._stored | frozenset(change.added)) - change.dropped
-        self._damaged = frozenset()
-        self._new = {name: data for name, data in self._new.items() if name not in self._stored}
+        changes = dict.fromkeys((self._stored | self._damaged) - wanted) | added
+        self._stored, self._damaged, self._new = (self._stored & wanted).union(added), frozenset(), {}
+        listed: Changes = {"shelf": wire.encode(sorted(self._stored))} if changes else {}
+        return listed | {SEGMENT + name: data for name, data in changes.items()}
 
 
 def _name_of(data: bytes) -> str:

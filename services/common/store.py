@@ -1,21 +1,28 @@
-"""Where the master keeps its results: a few named parts that change together or not at all."""
+"""Where the master keeps its results: named parts, which a commit changes together or not at all.
+
+The stream has the parts `status`, `groups`, `events` and `ledger`, and the inbox's bundles. Each group has
+the parts in `GROUP_PARTS`, and its segments.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple, TypeVar, get_args
+from typing import TypeVar
 
 import msgspec
 
-from d3cas.errors import D3CASError, StateError
+from d3cas.errors import D3CASError
 from d3cas.results import Event
 from d3cas.snapshot import Snapshot
 
+from .catalogue import Brief
+from .groups import UNGROUPED, Entry
 from .records import Members
 from .wire import Meaning, decode
 
-Part = Literal["state", "snapshot", "events", "members", "catalogue", "rates", "status", "version"]
-PARTS: tuple[Part, ...] = get_args(Part)
+GROUP_PARTS = ("state", "snapshot", "brief", "events", "members", "catalogue", "rates", "shelf")
+SEGMENT = "segment:"
 
+Changes = dict[str, bytes | None]  # by key; None deletes
 T = TypeVar("T")
 
 
@@ -25,13 +32,6 @@ class StoreUnavailableError(D3CASError):
 
 class LeaseLostError(D3CASError):
     """Another master may have written since: what this one holds in memory must be dropped."""
-
-
-class Segments(NamedTuple):
-    """What a commit does to the segments."""
-
-    added: Mapping[str, bytes] = {}
-    dropped: frozenset[str] = frozenset()
 
 
 class Skipped(msgspec.Struct, frozen=True):
@@ -44,7 +44,7 @@ class Skipped(msgspec.Struct, frozen=True):
 class Status(msgspec.Struct, frozen=True):
     """The master's account of its last commit. It is not rewritten while nothing changes."""
 
-    version: int = 0
+    version: int = 0  # of the newest snapshot. Versions, ids and events are each numbered across all groups.
     points_seen: int = 0
     points_rejected: int = 0
     clock: float | None = None  # the stream's time, in epoch seconds
@@ -56,67 +56,88 @@ class Status(msgspec.Struct, frozen=True):
     next_event: int = 0
     skipped: Skipped = Skipped()
     recovery: str | None = None  # the last rebuild, restore, import or reset, and what it lost
-    rates: int = 0  # the checksum of that part, so that readers know when to fetch it
+    max_groups: int = 1
 
     def precedes(self, other: "Status") -> bool:
         return self.serial < other.serial and (self.committed_at or 0) <= (other.committed_at or 0)
+
+
+def key_of(part: str, group: str) -> str:
+    return part if group == UNGROUPED else f"{part}@{group}"
+
+
+def part_and_group(key: str) -> tuple[str, str]:
+    part, _, group = key.partition("@")
+    return part, group
 
 
 class Readable(ABC):
     name = "the store"  # for errors
 
     @abstractmethod
-    def read(self, part: Part) -> bytes | None:
-        """A part as it was last written, if it ever was."""
+    def read_many(self, keys: Sequence[str]) -> list[bytes | None]:
+        """These parts as one commit left them; None for one that is not there."""
 
-    def segment_names(self) -> list[str]:
-        return []
+    def read(self, key: str) -> bytes | None:
+        return self.read_many([key])[0]
 
-    def read_segments(self, names: Sequence[str]) -> list[bytes | None]:
-        return [None] * len(names)
+    def fetch(self, keys: Sequence[str]) -> "Parts":
+        """These parts of one commit, to be decoded."""
+        return Parts(dict(zip(keys, self.read_many(keys), strict=True)), self.name)
 
-    def read_all(self) -> dict[Part, bytes]:
-        """Every part of one commit."""
-        while True:
-            status = self.read("status")
-            parts = {part: data for part in PARTS if (data := self.read(part)) is not None}
-            if self.read("status") == status:
-                return parts
+    def of(self, group: str) -> "Readable":
+        """One group's parts, under their plain names."""
+        return self if group == UNGROUPED else _OfGroup(self, group)
 
-    def decode(self, part: Part, kind: type[T]) -> T | None:
-        data = self.read(part)
-        return None if data is None else decode(data, kind, f"the {part} in {self.name}")
-
-    def version(self) -> int | None:
-        """The version of the current snapshot: cheap enough to poll."""
-        data = self.read("version")
-        try:
-            return None if data is None else int(data)
-        except ValueError:
-            raise StateError(f"the version in {self.name} is damaged") from None
-
-    def snapshot(self) -> Snapshot | None:
-        return self.decode("snapshot", Snapshot)
-
-    def events(self) -> list[Event]:
-        """The newest events, oldest first."""
-        return self.decode("events", list[Event]) or []
-
-    def members(self) -> Members | None:
-        return self.decode("members", Members)
+    def decode(self, key: str, kind: type[T]) -> T | None:
+        data = self.read(key)
+        return None if data is None else decode(data, kind, f"the {key} in {self.name}")
 
     def status(self) -> Status:
         return self.decode("status", Status) or Status()
 
+    def groups(self) -> list[Entry]:
+        return self.decode("groups", list[Entry]) or []
+
+    def events(self) -> list[Event]:
+        """The newest events, oldest first: of all groups, or of the one that this is."""
+        return self.decode("events", list[Event]) or []
+
+    def snapshot(self) -> Snapshot | None:
+        return self.decode("snapshot", Snapshot)
+
+    def brief(self) -> Brief | None:
+        return self.decode("brief", Brief)
+
+    def members(self) -> Members | None:
+        return self.decode("members", Members)
+
+    def segment_names(self) -> list[str]:
+        return self.decode("shelf", list[str]) or []
+
+    def read_segments(self, names: Sequence[str]) -> list[bytes | None]:
+        return self.read_many([SEGMENT + name for name in names])
+
+
+class _OfGroup(Readable):
+    def __init__(self, store: Readable, group: str) -> None:
+        self._store, self._group, self.name = store, group, f"{store.name}, for the group {group!r}"
+
+    def read_many(self, keys: Sequence[str]) -> list[bytes | None]:
+        return self._store.read_many([key_of(key, self._group) for key in keys])
+
 
 class Parts(Readable):
-    """A store's parts, held in memory."""
+    """Parts held in memory. Any others are those of `beneath`."""
 
-    def __init__(self, parts: Mapping[Part, bytes], name: str) -> None:
-        self._parts, self.name = parts, name
+    def __init__(self, held: Mapping[str, bytes | None], name: str, beneath: Readable | None = None) -> None:
+        self.held, self.name, self._beneath = dict(held), name, beneath
 
-    def read(self, part: Part) -> bytes | None:
-        return self._parts.get(part)
+    def read_many(self, keys: Sequence[str]) -> list[bytes | None]:
+        if self._beneath is None or not (others := [key for key in keys if key not in self.held]):
+            return [self.held.get(key) for key in keys]
+        found = dict(zip(others, self._beneath.read_many(others), strict=True))
+        return [found[key] if key in found else self.held[key] for key in keys]
 
 
 class Store(Readable):
@@ -135,5 +156,14 @@ class Store(Readable):
         """Whether a master is alive. An idle one writes nothing, so its status alone cannot tell."""
 
     @abstractmethod
-    def write(self, parts: Mapping[Part, bytes], segments: Segments | None = None) -> None:
-        """Replace these parts in one step. Raises LeaseLostError unless this is the writer."""
+    def read_all(self) -> dict[str, bytes]:
+        """Every part of one commit."""
+
+    @abstractmethod
+    def write(self, changes: Mapping[str, bytes | None]) -> None:
+        """Make these changes in one step. Raises LeaseLostError unless this is the writer."""
+
+
+def erasure_of(group: str, store: Readable) -> Changes:
+    parts = [*GROUP_PARTS, *(SEGMENT + name for name in store.of(group).segment_names())]
+    return {key_of(part, group): None for part in parts}

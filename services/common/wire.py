@@ -7,15 +7,16 @@ from typing import NamedTuple, Self, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from d3cas.bursts.counting import KeyCounts
+from d3cas.arrays import Ints
 from d3cas.errors import StateError
 from d3cas.model import Model
 from d3cas.packing import pack, unpack
 from d3cas.results import Event
-from d3cas.summary import Guide, Summary
+from d3cas.summary import Guide
 from d3cas.text.model import TextModel
 
-from .records import Records
+from .bundle import Bundle
+from .groups import UNGROUPED
 from .settings import ModelSettings
 
 FORMAT = 1
@@ -41,11 +42,13 @@ class Meaning(msgspec.Struct, frozen=True):
     scale: str
     time: str | None
     text: str | None = None
+    group_by: str | None = None
 
     @classmethod
     def of(cls, settings: ModelSettings) -> Self:
         layout = settings.layout()
-        return cls(layout.fields, layout.dimensions, layout.metric, settings.scale, layout.time, layout.text)
+        features = (layout.fields, layout.dimensions, layout.metric, settings.scale)
+        return cls(*features, layout.time, layout.text, layout.group_by)
 
     @property
     def model_class(self) -> type[Model]:
@@ -59,7 +62,11 @@ class Meaning(msgspec.Struct, frozen=True):
     def differences(self, ours: "Meaning") -> str:
         """Such as `--fields x,y (here: a,b)`; empty if there are none."""
         pairs = ((name, getattr(self, name), getattr(ours, name)) for name in self.__struct_fields__)
-        return ", ".join(f"--{name} {_as_typed(a)} (here: {_as_typed(b)})" for name, a, b in pairs if a != b)
+        return ", ".join(
+            f"--{name.replace('_', '-')} {_as_typed(a)} (here: {_as_typed(b)})"
+            for name, a, b in pairs
+            if a != b
+        )
 
 
 class Progress(msgspec.Struct, frozen=True):
@@ -81,31 +88,27 @@ class Report(msgspec.Struct, frozen=True):
     progress: tuple[Progress, ...] = ()
     assigning: bool = False  # the worker needs the master's snapshots
     skipped: int = 0  # input offsets that Kafka dropped before they were read
-    # The sections; each kind of summary has its own.
-    micro_clusters: Summary | None = None
-    records: Records | None = None
-    keys: KeyCounts | None = None
+    bundle: Bundle = msgspec.field(default_factory=Bundle)
     anomalies: tuple[Event, ...] = ()  # in a flush's last report
     names: dict[int, str | None] = {}  # for clusters, from the API; None takes one away
+    group: str = UNGROUPED  # of those clusters
     flush: int = 0  # the same in all the reports of one flush
     more: bool = False  # another of them follows
     worker: int = 0  # in a flush's last report: a number that its worker drew at random
-
-    @property
-    def accepted(self) -> int:
-        return 0 if self.micro_clusters is None else self.micro_clusters.points
 
 
 class Directions(msgspec.Struct, frozen=True):
     """A message on the guide topic; only the newest matters."""
 
     meaning: Meaning
-    guide: Guide
+    guide: Guide  # of the busiest group, whose pace is the stream's
     clock: float  # -inf until every partition has been heard from
     # For workers whose group has lost its offsets: how far the input was read before that report.
     next_report: int = 0
     progress: tuple[Progress, ...] = ()
     flush_seconds: float = 0.0  # the least between a worker's flushes, so that the master keeps up
+    guides: dict[str, Guide] = {}  # of the busiest groups; workers find their own scale for the others
+    closed_to_all_but: Ints | None = None  # while no new group is admitted: the others' fingerprints
 
 
 class Piece(msgspec.Struct, frozen=True):
@@ -115,28 +118,37 @@ class Piece(msgspec.Struct, frozen=True):
     number: int
     count: int
     data: bytes
+    name: str = ""  # of the group whose regions they are, or of the part that is checkpointed
 
 
-def reports_of(
-    last: Report, summary: Summary, records: Records, max_bytes: int, keys: KeyCounts | None = None
-) -> list[Report]:
+def reports_of(last: Report, bundle: Bundle, max_bytes: int) -> list[Report]:
     """One flush as messages. `last` has the progress, so the clock cannot pass rows that are yet to merge."""
     last = replace(last, flush=secrets.randbits(63))
     blank = Report(last.meaning, assigning=last.assigning, flush=last.flush, more=True)
-    room = max_bytes - len(encode(blank))
-    parts = summary.split(room) if summary.points else []
-    return [
-        *(replace(blank, records=part) for part in records.split(room)),
-        *(replace(blank, micro_clusters=part) for part in parts),
-        *(replace(blank, keys=part) for part in (keys.split(room) if keys else ())),
-        last,
-    ]
+    return [*(replace(blank, bundle=part) for part in bundle.split(max_bytes - len(encode(blank)))), last]
 
 
-def pieces_of(data: bytes, version: int, max_bytes: int) -> list[bytes]:
-    size = max_bytes - 100
+def pieces_of(data: bytes, version: int, max_bytes: int, name: str = "") -> list[bytes]:
+    size = max_bytes - 100 - len(name.encode())
     starts = range(0, len(data), size)
-    return [encode(Piece(version, n, len(starts), data[at : at + size])) for n, at in enumerate(starts)]
+    return [encode(Piece(version, n, len(starts), data[at : at + size], name)) for n, at in enumerate(starts)]
+
+
+class Assembler:
+    """Puts pieces together again. Those of one whole follow each other."""
+
+    def __init__(self) -> None:
+        self.pieces: list[Piece] = []  # of the whole that is under way
+
+    def add(self, piece: Piece) -> bytes | None:
+        """The whole, if this piece completes it."""
+        pieces = self.pieces if piece.number else []
+        alike = all((one.version, one.name) == (piece.version, piece.name) for one in pieces[:1])
+        self.pieces = [*pieces, piece] if alike and piece.number == len(pieces) else []
+        if len(self.pieces) != piece.count:
+            return None
+        pieces, self.pieces = self.pieces, []
+        return b"".join(one.data for one in pieces)
 
 
 def encode(message: object) -> bytes:

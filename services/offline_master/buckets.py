@@ -1,5 +1,6 @@
 """The unfaded points of the past, in buckets that widen with age."""
 
+import math
 from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
@@ -29,8 +30,15 @@ class BucketsState(NamedTuple):
 
 class Buckets:
     def __init__(
-        self, parameters: Parameters, dimensions: int, retention: float, shelf: Shelf, state: BucketsState
+        self,
+        parameters: Parameters,
+        dimensions: int,
+        retention: float,
+        shelf: Shelf,
+        state: BucketsState,
+        share: float = 1.0,
     ) -> None:
+        self._depth = max(1, round(share * DEPTH))
         self._dimensions, self._retention, self._shelf = dimensions, retention, shelf
         rows = min(parameters.budget(dimensions) // 2, max(_LEAST_ROWS, _BUCKET_VALUES // dimensions))
         # With no fixed radius, a full bag merges and never evicts.
@@ -60,13 +68,15 @@ class Buckets:
         if len(rows):
             self._loose.append(rows)
 
-    def has_expired(self, now: float) -> bool:
-        return any(bucket.last < now - self._retention for bucket in self.buckets)
+    @property
+    def expiry(self) -> float:
+        """The time after which the oldest bucket is past the retention."""
+        return min((bucket.last for bucket in self.buckets), default=math.inf) + self._retention
 
     def settle(self, now: float, scale: list[float] | None) -> None:
         """Put the loose rows in their buckets, join the buckets that have aged, and drop the expired."""
         kept = [bucket for bucket in self.buckets if bucket.last >= now - self._retention]
-        cells = cells_of(np.array([bucket.start for bucket in kept]), now, FINEST_SPAN, DEPTH)
+        cells = cells_of(np.array([bucket.start for bucket in kept]), now, FINEST_SPAN, self._depth)
         held: defaultdict[Cell, list[Bucket]] = defaultdict(list)
         for bucket, start, width in zip(kept, *(column.tolist() for column in cells), strict=True):
             held[(start, width) if width > bucket.width else (bucket.start, bucket.width)].append(bucket)
@@ -90,7 +100,7 @@ class Buckets:
         if 0 < early.sum() * rows.width <= _EARLY_VALUES:
             self._loose, rows = [rows[early]], rows[~early]
             self._early_values = self._loose[0].mean.size
-        starts, widths = cells_of(rows.time, now, FINEST_SPAN, DEPTH)
+        starts, widths = cells_of(rows.time, now, FINEST_SPAN, self._depth)
         order = np.argsort(starts, kind="stable")
         order = order[rows.last_seen[order] >= now - self._retention]
         runs = np.split(order, np.flatnonzero(np.diff(starts[order])) + 1)

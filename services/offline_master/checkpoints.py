@@ -1,46 +1,47 @@
-"""The copy of the store on the compacted checkpoints topic.
+"""The copy of the model on the compacted checkpoints topic, where each part has a key.
 
 Every commit writes a head there, in the transaction that publishes it and before Redis sees it. So the head
-knows of every version, id and event that anyone has seen, and it points only to parts that are whole.
+knows of every version, id and event that anyone has seen. Some commits also write a checkpoint: the parts of
+the model that have changed since the last one.
 """
 
 import time
-from collections.abc import Mapping
-from itertools import islice
+from collections.abc import Callable, Iterator
 
 import msgspec
-from confluent_kafka import KafkaError, Message
+from confluent_kafka import Message
 from msgspec.structs import replace
 
 from d3cas.errors import StateError
 
 from ..common import kafka, wire
 from ..common.settings import GroupSettings
-from ..common.store import Part, Status
+from ..common.store import Changes, Readable, Status, key_of, part_and_group
 from ..common.topic_reading import newest, read_from
+from .ledger import KEPT_PARTS, Ledger, is_kept
 from .reports import Bookmark
-from .transactions import KafkaUnavailableError, Outlet, reaching
+from .transactions import Outlet, reaching
 
-_HEAD = "head"
+MAX_HISTORY_BYTES = 128 << 20  # of a model whose older states are kept
+_HEAD, _HISTORY_KEY = "head", "history:"
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 5, 300
 _BYTES_A_SECOND = 200_000
+_MOST_GROUPS = 500  # that wait for a checkpoint, so that none holds up a round for long
+_KEYS_AT_ONCE, _BYTES_AT_ONCE = 256, 64 << 20
 _HISTORY = {"hour": (3600, 24), "day": (86_400, 8)}  # a period in seconds, and how many are kept
 
 
 class Stored(msgspec.Struct, frozen=True):
-    """Where the pieces of one part lie."""
-
-    serial: int
+    serial: int  # of the commit
     at: float
-    offset: int
-    pieces: int
-    size: int
 
 
 class Head(msgspec.Struct, frozen=True):
     status: Status = Status()
     bookmark: Bookmark = Bookmark()
-    parts: dict[Part, Stored] = {}
+    checkpoint: Stored | None = None  # the last
+    messages: int = 0  # of this commit, which lie just before the head
+    pieces: dict[str, int] = {}  # of the parts that take more than one message
     history: dict[str, Stored] = {}  # older states, for `d3cas restore`
     left_out: tuple[tuple[float, float], ...] = ()  # the spans that restores have left out
     from_start: bool = True  # the model holds all the input: there was no reset or import
@@ -50,82 +51,139 @@ class Checkpoints:
     def __init__(self, settings: GroupSettings) -> None:
         self._settings, self._topic = settings, settings.topic("checkpoints")
         self._consumer = kafka.make_consumer(settings, settings.worker_group, {"enable.partition.eof": True})
-        self.head = Head()
+        self.head, self._head_offset = Head(), 0
 
     def load(self) -> Head:
         with reaching(self._settings):
             message = newest(self._consumer, self._topic, lambda one: one.key() == _HEAD.encode())
             self._consumer.unassign()
-        where = f"the checkpoint in {self._topic}"
-        self.head = Head() if message is None else wire.decode(message.value(), Head, where)
+        self.head = Head()
+        if message is not None:
+            self._take_head(message)
         return self.head
 
-    def read(self, stored: Stored) -> bytes:
-        with reaching(self._settings):
-            messages = list(islice(read_from(self._consumer, self._topic, stored.offset), stored.pieces))
-            self._consumer.unassign()
-        where = f"the checkpoint at offset {stored.offset} of {self._topic}"
-        pieces = [wire.decode(message.value(), wire.Piece, where) for message in messages]
-        found = [(piece.version, piece.number, piece.count) for piece in pieces]
-        if found != [(stored.serial, number, stored.pieces) for number in range(stored.pieces)]:
-            raise StateError(f"{where} is incomplete: the topic needs cleanup.policy=compact")
-        return b"".join(piece.data for piece in pieces)
-
-    def newer_than(self, status: Status) -> dict[Part, bytes]:
-        """What a store with this status lacks; nothing if it is up to date."""
-        if status.serial >= self.head.status.serial:
+    def newer_than(self, status: Status, put: Callable[[Changes], object] | None = None) -> Changes:
+        """What a store with this status lacks. If that is much, most of it goes to `put` on the way."""
+        if (behind := self.head.status.serial - status.serial) <= 0:
             return {}
-        newer = {part: self.read(one) for part, one in self.head.parts.items() if one.serial > status.serial}
+        newer: Changes = {}
+        size, start = 0, self._head_offset - self.head.messages if behind == 1 else 0
+        for key, data in self._read(start, lambda key, serial: serial > status.serial and is_kept(key)):
+            newer[key] = data
+            if put and (size := size + len(data or b"")) > _BYTES_AT_ONCE:
+                put({key: newer.pop(key) for key in list(newer) if key not in ("ledger", "events")})
+                size = 0
+        if self.head.checkpoint and self.head.checkpoint.serial > status.serial and "ledger" not in newer:
+            raise self._incomplete()
         return newer | {"status": wire.encode(self.head.status)}
 
-    @property
-    def due(self) -> bool:
-        """Whether to checkpoint the whole model. The larger it is, the less often."""
-        if (state := self.head.parts.get("state")) is None:
-            return True
-        size = sum(part.size for part in self.head.parts.values())
-        pause = min(max(size / _BYTES_A_SECOND, _SHORTEST_SECONDS), _LONGEST_SECONDS)
-        return state.serial < self.head.status.serial and abs(time.time() - state.at) >= pause
+    def older_state(self, slot: str) -> dict[str, bytes]:
+        """One of the head's `history`."""
+        wanted = (_HISTORY_KEY + slot, self.head.history[slot].serial)
+        for _, data in list(self._read(0, lambda *found: found == wanted)):
+            return wire.decode(data, dict[str, bytes], f"the checkpoint {slot} in {self._topic}")
+        raise self._incomplete()
 
-    def write(self, outlet: Outlet, parts: Mapping[Part, bytes], bookmark: Bookmark, *, whole: bool) -> None:
-        """Add a commit to the outlet's open transaction."""
-        status = wire.decode(parts["status"], Status)
+    def is_due(self, ledger: Ledger) -> bool:
+        """Whether to write a checkpoint. The more has changed, the less often."""
+        if (last := self.head.checkpoint) is None:
+            return True
+        sizes = [entry.size for entry in ledger.entries if entry.changed > last.serial]
+        pause = min(max(2 * sum(sizes) / _BYTES_A_SECOND, _SHORTEST_SECONDS), _LONGEST_SECONDS)
+        is_old = last.serial < self.head.status.serial and abs(time.time() - last.at) >= pause
+        return is_old or len(sizes) >= _MOST_GROUPS
+
+    def write(
+        self, outlet: Outlet, changes: Changes, model: Readable, bookmark: Bookmark, *, whole: bool
+    ) -> None:
+        """Add a commit to the outlet's open transaction. `model` is the store with those changes."""
+        status, head = model.status(), self.head
+        self.head = replace(head, status=status, bookmark=bookmark, messages=0, pieces=dict(head.pieces))
         # Ids change only with events, so a snapshot that has any is kept at once.
-        wanted: list[Part] = ["snapshot", "events"] if whole or "events" in parts else []
-        if whole:
-            wanted.append("state")
-        stored = {part: self._send(outlet, part, parts[part], status.serial) for part in wanted}
-        # A model that holds half of a flush stands at no offset of the input.
-        slots = self._slots_due() if whole and not bookmark.open_flushes else []
-        kept = {slot: self._send(outlet, slot, parts["state"], status.serial) for slot in slots}
-        head = replace(self.head, status=status, bookmark=bookmark)
-        self.head = replace(head, parts=head.parts | stored, history=head.history | kept)
+        told = [group for part, group in map(part_and_group, changes) if part == "events"]
+        keys = [key_of(part, group) for group in told for part in KEPT_PARTS if part != "state"]
+        deleted = [key for key, data in changes.items() if data is None and is_kept(key)]
+        # No later commit could tell what this one deletes.
+        if (whole or deleted) and (ledger := model.decode("ledger", Ledger)):
+            keys += ["events", *ledger.keys(after=head.checkpoint.serial if head.checkpoint else -1)]
+            self.head = replace(self.head, checkpoint=Stored(status.serial, time.time()))
+            if not bookmark.open_flushes:  # with half of a flush, a model stands at no offset of the input
+                self._keep_history(outlet, ledger, model)
+        keys = list(dict.fromkeys(keys))
+        for start in range(0, len(keys), _KEYS_AT_ONCE):
+            for key, data in model.fetch(keys[start : start + _KEYS_AT_ONCE]).held.items():
+                if data is not None:
+                    self._send(outlet, key, data)
+        for key in deleted:
+            self._send(outlet, key, None)
         outlet.send(self._topic, _HEAD, wire.encode(self.head))
 
     def close(self) -> None:
         self._consumer.close()
 
-    def _slots_due(self) -> list[str]:
-        now, due = time.time(), []
-        for name, (period, count) in _HISTORY.items():
-            slot = f"{name}-{int(now // period) % count}"
-            if slot not in self.head.history or self.head.history[slot].at // period != now // period:
-                due.append(slot)
-        return due
+    def _keep_history(self, outlet: Outlet, ledger: Ledger, model: Readable) -> None:
+        now, history = time.time(), self.head.history
+        periods = {f"{name}-{int(now // span) % count}": span for name, (span, count) in _HISTORY.items()}
+        due = [
+            slot
+            for slot, span in periods.items()
+            if slot not in history or history[slot].at // span != now // span
+        ]
+        if due and sum(entry.size for entry in ledger.entries) + ledger.inbox_size <= MAX_HISTORY_BYTES:
+            parts = model.fetch(ledger.keys(parts=("state",))).held
+            state = wire.encode({key: data for key, data in parts.items() if data is not None})
+            for slot in due:
+                self._send(outlet, _HISTORY_KEY + slot, state)
+            stored = Stored(self.head.status.serial, now)
+            self.head = replace(self.head, history=history | dict.fromkeys(due, stored))
 
-    def _send(self, outlet: Outlet, name: str, data: bytes, serial: int) -> Stored:
-        offsets, refusals = [], []
+    def _send(self, outlet: Outlet, key: str, data: bytes | None) -> None:
+        serial = self.head.status.serial
+        pieces = [] if data is None else wire.pieces_of(data, serial, kafka.MAX_MESSAGE_BYTES, key)
+        count = max(len(pieces), self.head.pieces.pop(key, 1))
+        if len(pieces) > 1:
+            self.head.pieces[key] = len(pieces)
+        for number in range(count):  # those past the last piece are tombstones
+            piece = pieces[number] if number < len(pieces) else None
+            outlet.send(self._topic, f"{number}/{key}", piece, headers={"serial": str(serial)})
+        self.head = replace(self.head, messages=self.head.messages + count)
 
-        def delivered(error: KafkaError | None, message: Message) -> None:
-            if error is None:
-                offsets.append(message.offset() or 0)
-            else:
-                refusals.append(error.str())
+    def _read(self, start: int, is_wanted: Callable[[str, int], bool]) -> Iterator[tuple[str, bytes | None]]:
+        """The parts from an offset on, by key and serial. Compaction may have cut those that come again."""
+        assembler, unfinished = wire.Assembler(), set()
+        with reaching(self._settings):
+            for message in read_from(self._consumer, self._topic, max(start, 0)):
+                number, _, key = (message.key() or b"").decode(errors="replace").partition("/")
+                if number == _HEAD:  # a running master may have gone on
+                    self._take_head(message)
+                elif not is_wanted(key, _serial_of(message)):
+                    continue
+                elif message.value() is not None:
+                    piece = wire.decode(message.value(), wire.Piece, self._where(message))
+                    unfinished.add(key)
+                    if (data := assembler.add(piece)) is not None:
+                        unfinished.remove(key)
+                        yield key, data
+                elif number == "0":
+                    unfinished.discard(key)
+                    yield key, None
+            self._consumer.unassign()
+        if unfinished:
+            raise self._incomplete()
 
-        pieces = wire.pieces_of(data, serial, kafka.MAX_MESSAGE_BYTES)
-        for number, piece in enumerate(pieces):
-            outlet.send(self._topic, f"{name}/{number}", piece, on_delivery=delivered)
-        outlet.flush()
-        if refusals:
-            raise KafkaUnavailableError(f"Kafka refused a checkpoint for {self._topic}: {refusals[0]}")
-        return Stored(serial, time.time(), min(offsets), len(pieces), len(data))
+    def _take_head(self, message: Message) -> None:
+        self.head = wire.decode(message.value(), Head, self._where(message))
+        self._head_offset = message.offset() or 0
+
+    def _where(self, message: Message) -> str:
+        return f"the checkpoint at offset {message.offset()} of {self._topic}"
+
+    def _incomplete(self) -> StateError:
+        return StateError(
+            f"the checkpoint in {self._topic} is incomplete: the topic needs cleanup.policy=compact"
+        )
+
+
+def _serial_of(message: Message) -> int:
+    serial = dict(message.headers() or ()).get("serial")
+    return int(serial) if isinstance(serial, bytes) and serial.isdigit() else -1

@@ -18,23 +18,20 @@ def frame_of(snapshot: Snapshot, as_of: float) -> Frame:
     count = min(len(rows), _PLOTTED_ROWS, _PLOTTED_VALUES // rows.width)
     # Even steps through the rows in order of cluster leave none without its share.
     chosen = np.argsort(snapshot.labels, kind="stable")[np.linspace(0, len(rows) - 1, count).astype(int)]
-    return Frame(
-        snapshot.version,
-        as_of,
-        snapshot.points_seen,
-        snapshot.clusters,
-        snapshot.noise,
-        snapshot.parameters,
-        snapshot.notes,
-        np.clip(rows[chosen].center, -3e38, 3e38).astype(np.float32),
-        rows.weight[chosen],
-        snapshot.labels[chosen],
+    return Frame.of(
+        snapshot,
+        as_of=as_of,
+        centers=np.clip(rows[chosen].center, -3e38, 3e38).astype(np.float32),
+        weights=rows.weight[chosen],
+        labels=snapshot.labels[chosen],
     )
 
 
-def thinned(frames: Sequence[FrameEntry], now: float, retention: float) -> tuple[FrameEntry, ...]:
+def thinned(
+    frames: Sequence[FrameEntry], now: float, retention: float, share: float = 1.0
+) -> tuple[FrameEntry, ...]:
     """The last frame of each cell of time."""
     times = np.array([frame.as_of for frame in frames])
-    starts, _ = cells_of(times, now, FINEST, DEPTH)
+    starts, _ = cells_of(times, now, FINEST, max(2, round(share * DEPTH)))
     kept = (np.diff(starts, append=np.inf) != 0) & (times >= now - retention)
     return tuple(frame for frame, is_kept in zip(frames, kept, strict=True) if is_kept)

@@ -29,16 +29,23 @@ class HistoryState(NamedTuple):
 class History:
     """Buckets and documents are saved with the model, so nothing is in them twice.
 
-    Frames are what readers really got.
+    Frames are what readers really got. A group with a `share` of the usual budget keeps less of each.
     """
 
     def __init__(
-        self, model: Model, settings: EngineSettings, shelf: Shelf, state: HistoryState, published: Catalogue
+        self,
+        model: Model,
+        settings: EngineSettings,
+        shelf: Shelf,
+        state: HistoryState,
+        published: Catalogue,
+        share: float,
     ) -> None:
         retention = settings.retention
         self._parameters, self._retention, self._shelf = model.parameters, retention, shelf
-        self._buckets = Buckets(model.parameters, model.dimensions, retention, shelf, state.points)
-        self._archive = Archive(shelf, state.documents, settings.searchable, retention)
+        self._buckets = Buckets(model.parameters, model.dimensions, retention, shelf, state.points, share)
+        self._share = share
+        self._archive = Archive(shelf, state.documents, math.ceil(share * settings.searchable), retention)
         self._frames = tuple(frame for frame in published.frames if frame.segment in shelf)
 
     @property
@@ -49,6 +56,12 @@ class History:
     @property
     def segments(self) -> frozenset[str]:
         return frozenset(frame.segment for frame in self._frames) | self.state().segments
+
+    @property
+    def expiry(self) -> float:
+        """The time after which something is past the retention."""
+        oldest = min((entry.closed for entry in self._archive.contents.entries), default=math.inf)
+        return min(self._buckets.expiry, oldest + self._retention)
 
     def state(self) -> HistoryState:
         """Call `index` first, or the newest documents are left out."""
@@ -64,7 +77,7 @@ class History:
 
     def advance(self, model: Model) -> bool:
         """Bound the memory of a backlog, and keep to the retention. Says whether that changed anything."""
-        is_due = self._buckets.loose_values > _LOOSE_VALUES or self._buckets.has_expired(model.now)
+        is_due = self._buckets.loose_values > _LOOSE_VALUES or model.now > self._buckets.expiry
         if is_due and model.now > -math.inf:
             self._settle(model, model.now)
         if must_index := self._archive.is_due(model.now):
@@ -83,4 +96,4 @@ class History:
 
     def _settle(self, model: Model, now: float) -> None:
         self._buckets.settle(now, model.guide.scale)
-        self._frames = thinned(self._frames, now, self._retention)
+        self._frames = thinned(self._frames, now, self._retention, self._share)

@@ -20,8 +20,9 @@ _FADED_HALF_LIVES = 7  # by then the bag has dropped a lone point too
 
 
 class MemberPool:
-    def __init__(self, metric: str, labelled: Records, unlabelled: Records) -> None:
-        self._metric = metric
+    def __init__(self, metric: str, labelled: Records, unlabelled: Records, most: int = MAX_LISTED) -> None:
+        """It keeps at most `most` members, and as much noise."""
+        self._metric, self._most = metric, most
         self.labelled = labelled
         self._hold(unlabelled)
 
@@ -49,8 +50,9 @@ class MemberPool:
         rank, sizes = np.minimum(recency, typicality), records.sizes
         # Every cluster's first choice comes before any one's second, so none is crowded out.
         wanted = np.flatnonzero((labels >= 0) & (rank < LISTED))
-        listed = _that_fit(wanted[np.argsort(rank[wanted])][:MAX_LISTED], sizes, MAX_LISTED_BYTES)
-        noise = _that_fit(np.flatnonzero((labels < 0) & ~faded)[::-1][:MAX_NOISE], sizes, MAX_NOISE_BYTES)
+        listed = _that_fit(wanted[np.argsort(rank[wanted])][: self._most], sizes, MAX_LISTED_BYTES)
+        newest = np.flatnonzero((labels < 0) & ~faded)[::-1]
+        noise = _that_fit(newest[: min(self._most, MAX_NOISE)], sizes, MAX_NOISE_BYTES)
         self.labelled = records[np.union1d(listed, noise)]
         self._hold(Records.empty(records.points.shape[1]))
         shown = records[listed]

@@ -21,5 +21,12 @@ class Metrics:
             registry=registry,
         )
         self.clustering = Histogram(
-            "d3cas_master_cluster_seconds", "Time to cluster the bag.", registry=registry
+            "d3cas_master_cluster_seconds", "Time to cluster a round's groups.", registry=registry
+        )
+        self.groups = Gauge("d3cas_master_groups", "Groups that have a model.", registry=registry)
+        self.turns = Counter("d3cas_master_snapshots", "Snapshots made, of all groups.", registry=registry)
+        self.longest_wait = Gauge(
+            "d3cas_master_group_wait_seconds",
+            "The longest that a group's new points have been waiting to be clustered.",
+            registry=registry,
         )

@@ -58,7 +58,7 @@ class Rates:
     def __init__(self, settings: EngineSettings, state: RatesState | None) -> None:
         self._seconds = seconds = settings.bucket
         self._key_tally, self._cluster_tally = Tally(settings.count_by or "", seconds), Tally("", seconds)
-        if state and not self._suits(state.key_counts):
+        if state and not suits(state.key_counts, settings):
             log.warning("--count-by or --bucket has changed, so the counts start again")
             state = None
         keys, clusters = (Series(seconds, Watch(seconds)) for _ in range(2))
@@ -66,7 +66,7 @@ class Rates:
         state = state or RatesState(KeyWatch(keys), ClusterWatch(clusters), blank, blank)
         self._keys, self._clusters, self._marks = state.keys, state.clusters, state.marks
         self._held, self._held_values = list(state.held), sum(rows.values for rows in state.held)
-        self._late, self._warned = state.late, False
+        self._late = state.late
         self._key_tally.merge(state.key_counts)
         self._cluster_tally.merge(state.cluster_counts)
         self.changed = False  # whether `watched` has, since this was last cleared
@@ -78,16 +78,15 @@ class Rates:
     def watched(self) -> Watched:
         return Watched(self._keys.series, self._clusters.series, self._late)
 
+    @property
+    def due_at(self) -> float:
+        """When the next bucket closes, if anything waits for that."""
+        is_bursting = any(one.series.watch.bursting.any() for one in (self._keys, self._clusters))
+        if not (is_bursting or self._held or self._key_tally.rows or self._cluster_tally.rows):
+            return math.inf
+        return (self._marks.closed + 2 + GRACE) * self._seconds
+
     def add_keys(self, table: KeyCounts) -> None:
-        if not self._suits(table):
-            if not self._warned:
-                log.error(
-                    "a worker has --count-by %s and --bucket %gs: its keys are not counted",
-                    table.field,
-                    table.seconds,
-                )
-            self._warned = True
-            return
         if (late := table.buckets <= self._marks.closed).any():
             self._count_late(float(table.counts[late].sum()))
             table = table[np.flatnonzero(~late)]
@@ -184,8 +183,9 @@ class Rates:
         self._late += weight
         self.changed |= weight > 0
 
-    def _suits(self, table: KeyCounts) -> bool:
-        return (table.field, table.seconds) == (self._key_tally.field, self._seconds)
+
+def suits(table: KeyCounts, settings: EngineSettings) -> bool:
+    return (table.field, table.seconds) == (settings.count_by or "", settings.bucket)
 
 
 def _alert(burst: Burst, ids: list[int]) -> Event:

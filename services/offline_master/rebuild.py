@@ -36,7 +36,7 @@ class Rebuild:
 
     def outcome(self, master: Master) -> str:
         """Once the master has caught up."""
-        dropped = master.skipped.summaries - self.published.skipped.summaries
+        dropped = master.ledger.skipped.summaries - self.published.skipped.summaries
         loss = (
             f"the points in {dropped} offsets of summaries that Kafka had dropped are missing"
             if dropped > 0

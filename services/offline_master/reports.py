@@ -54,7 +54,8 @@ class ReportReader:
     def __init__(self, settings: GroupSettings, bookmark: Bookmark) -> None:
         self.offset = bookmark.offset
         self.open_flushes = set(bookmark.open_flushes)
-        self.reached_end = False
+        self.reached_end = False  # ever
+        self.at_end = False
         self.size = 0  # bytes read, for the caller to take
         self.skipped = 0  # offsets that were dropped or damaged, for the caller to take
         self.passed: dict[wire.Partition, int] = {}  # after a loss: input offsets that no report may tell of
@@ -76,10 +77,12 @@ class ReportReader:
         reports = []
         for message in self._consumer.consume(8, timeout):
             if (error := message.error()) is None:
+                self.at_end = False
                 reports += self._decode(message.value(), message.offset() or 0)
             elif error.code() == KafkaError._PARTITION_EOF:
                 # Past the transaction markers, so that dropping those is not taken for a loss.
-                self.offset, self.reached_end = max(self.offset, message.offset() or 0), True
+                self.offset = max(self.offset, message.offset() or 0)
+                self.reached_end = self.at_end = True
                 self.passed, self._committed = self.passed | self._committed, {}
             elif error.code() == KafkaError._AUTO_OFFSET_RESET:
                 self._skip_dropped()

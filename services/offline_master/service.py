@@ -19,7 +19,15 @@ from .webhook import Webhook
 
 log = logging.getLogger(__name__)
 
-TOPICS: tuple[Topic, ...] = ("points", "micro-clusters", "guide", "clusters", "events", "checkpoints")
+TOPICS: tuple[Topic, ...] = (
+    "points",
+    "micro-clusters",
+    "guide",
+    "clusters",
+    "events",
+    "checkpoints",
+    "rejected",
+)
 
 
 def run(settings: MasterSettings, stop: threading.Event) -> None:

@@ -11,16 +11,19 @@ from msgspec.structs import replace
 from d3cas.errors import InputError, StateError
 
 from ..common import kafka, wire
+from ..common.bundle import Bundle
+from ..common.groups import too_many
 from ..common.input_ends import InputEnds
 from ..common.lifecycle import wait_for
 from ..common.monitor import Monitor
 from ..common.redis_store import RedisStore
 from ..common.settings import MasterSettings
-from ..common.store import LeaseLostError, Part, StoreUnavailableError
+from ..common.store import Changes, LeaseLostError, StoreUnavailableError
 from .backlog import Backlog
 from .checkpoints import Checkpoints
 from .clock import PartitionClock
 from .core import Master
+from .groups import Turn
 from .metrics import Metrics
 from .outputs import Publisher
 from .rebuild import Rebuild
@@ -32,6 +35,8 @@ from .webhook import Webhook
 log = logging.getLogger(__name__)
 
 _HELD_VALUES = 500_000  # of summaries' means, that may wait for the end of a round
+_TURN_SECONDS = 0.8  # of one round, so that news waits for no long round to end
+_GLANCE_SECONDS = 0.005
 
 
 class Term:
@@ -56,15 +61,15 @@ class Term:
         self._outlet.open()
         store.confirm_lease()  # a master that was paused until now must not keep its successor out
         self._rebuild = Rebuild.needed(store.status(), self._checkpoints.load())
-        self._master = Master(settings, store, self._checkpoints.newer_than(store.status()))
+        self._master = Master(settings, store, self._checkpoints.newer_than(store.status(), self._put_back))
         if self._checkpoints.head.status.serial < self._master.status.serial:
-            self._checkpoints.head = replace(self._checkpoints.head, parts={})  # a whole one is then due
-        self._bookmark = Bookmark.among(self._master.bookmarks)
+            self._checkpoints.head = replace(self._checkpoints.head, checkpoint=None)  # all is then written
+        self._bookmark = Bookmark.among(self._master.ledger.bookmarks)
         self._clock = PartitionClock(self._bookmark.progress)
         self._reader = stack.enter_context(closing(ReportReader(settings, self._bookmark)))
-        self._publisher = Publisher(settings)
+        self._publisher = Publisher(settings, self._master.groups.roster.slots)
         self._lag = self._master.status.lag
-        self._directed = False
+        self._directed = self._waits = False
         self._throttle = Throttle()
         self._held_values = 0
 
@@ -84,38 +89,50 @@ class Term:
                 self._finish_round(merged, caught_up)
             spent = time.monotonic() - started
 
+    def _put_back(self, parts: Changes) -> None:
+        self._store.write(parts)
+        self._monitor.beat(ready=False)
+
     @property
     def _replaying(self) -> bool:
         """Readers must not see the counts go back while an older model catches up."""
         return self._master.behind and not self._reader.reached_end
 
     def _merge_for(self, seconds: float) -> int:
-        self._clock.slack = self._master.model.guide.half_life_or_default
+        """Groups that still wait for their turn get the time that is not needed for this."""
+        self._clock.slack = self._master.guide.half_life_or_default
+        is_pressed = not self._replaying and not self._waits and self._master.groups.schedule.waiting > 1
         deadline, merged = time.monotonic() + seconds, 0
         asked = False  # workers ask for snapshots in their reports
         while (left := deadline - time.monotonic()) > 0 and not self._stop.is_set():
             self._monitor.beat(ready=True)
             if not self._store.holds_lease:
                 raise LeaseLostError("the lease in Redis ran out, or Redis has lost data")
-            for report in self._reader.read(min(left, kafka.POLL_SECONDS)):
+            for report in (
+                reports := self._reader.read(min(left, _GLANCE_SECONDS if is_pressed else kafka.POLL_SECONDS))
+            ):
                 self._merge(report)
                 merged += 1
                 asked |= report.assigning
             if self._held_values > _HELD_VALUES:
                 self._take_in_held()
+            if is_pressed and self._reader.at_end and not reports:
+                break
         if self._reader.offset != self._bookmark.offset or self._reader.passed:
             self._clock.pass_over(self._reader.passed)
             self._reader.passed = {}
             self._move_bookmark(asked if merged else self._bookmark.assigning)
+        if self._master.ledger.rejected <= self._master.status.points_rejected:
+            self._master.groups.refused.clear()  # a replay's were told by the last master
         self._metrics.reports.inc(merged)
         return merged
 
     def _take_in_held(self) -> None:
         """Bound the memory of a busy round. Only rows far ahead of the clock need Kafka asked to move it."""
-        model = self._master.model
+        now = self._master.ledger.now
         newest = max((entry.time for entry in self._clock.progress.values()), default=math.inf)
-        if newest < model.now + model.guide.span:
-            self._master.advance(model.now)
+        if newest < now + self._master.guide.span:
+            self._master.advance(now)
         else:
             self._advance(rounds=0)
         self._held_values = 0
@@ -127,16 +144,16 @@ class Term:
         self._bookmark = Bookmark(
             reader.offset, progress, assigning, frozenset(reader.open_flushes), reader.topic_id
         )
-        self._master.bookmarks = self._bookmark.saved()
+        self._master.ledger.bookmarks = self._bookmark.saved()
 
     def _merge(self, report: wire.Report) -> None:
         if report.names:
             for cluster, name in report.names.items():
-                self._master.rename(cluster, name)
+                self._master.rename(cluster, name, report.group)
             return
         if report.meaning == self._master.meaning:
             try:
-                self._master.merge(report.micro_clusters, report.rejected, report.records, report.keys)
+                self._master.merge(report.bundle, report.rejected)
                 for event in report.anomalies:
                     self._master.alert(event)
             except InputError as flaw:  # raising would stop every master at this report
@@ -144,17 +161,17 @@ class Term:
                 self._master.skip(summaries=1)
         else:
             problem = f"a worker ran with {report.meaning.differences(self._master.meaning)}"
-            if not self._master.model.points_seen:  # there is no telling which of the two is right
+            if not self._master.ledger.points_seen:  # there is no telling which of the two is right
                 raise StateError(
                     f"{problem}: give them the same settings, or start again under another --name"
                 )
-            log.error("%s: its %d points count as rejected", problem, report.accepted)
-            self._master.merge(None, report.accepted + report.rejected)
+            log.error("%s: its %d points count as rejected", problem, report.bundle.accepted)
+            self._master.merge(Bundle(), report.bundle.accepted + report.rejected)
         self._master.skip(offsets=report.skipped)
         self._clock.record(report.progress)
         self._throttle.note(report, time.monotonic())
-        if report.micro_clusters is not None:
-            self._held_values += report.micro_clusters.micro_clusters.mean.size
+        if (rows := report.bundle.micro_clusters) is not None:
+            self._held_values += rows.mean.size
 
     def _pace_workers(self, merging_seconds: float) -> None:
         throttle = self._throttle
@@ -165,35 +182,48 @@ class Term:
         self._metrics.flush_seconds.set(throttle.flush_seconds)
 
     def _finish_round(self, merged: int, caught_up: bool) -> None:
-        started = time.monotonic()
+        master = self._master
         # Until a backlog's clock has started, there is no time to fade its rows to.
-        untimed = self._master.model.now == -math.inf and self._master.model.guide.half_life is not None
-        waits = untimed and not caught_up and not self._master.owes_snapshot
-        snapshot = None if waits else self._master.cluster()
-        if snapshot is not None:
-            self._metrics.clustering.observe(time.monotonic() - started)
-            self._publisher.add_snapshot(snapshot)
-        model = self._master.model
-        if self._bookmark.assigning:
-            self._publisher.add_regions(model.snapshot)
-        if merged or self._lag or snapshot or not self._directed:
+        untimed = master.ledger.now == -math.inf and master.guide.half_life is not None
+        self._waits = untimed and not caught_up and not master.groups.owing
+        turns = [] if self._waits else self._cluster()
+        self._publish(turns)
+        if merged or self._lag or turns or not self._directed:
             self._publisher.add_directions(self._directions())
             self._directed = True
         if self._rebuild:
-            self._master.recovery, self._rebuild = self._rebuild.outcome(self._master), None
+            master.recovery, self._rebuild = self._rebuild.outcome(master), None
             self._metrics.rebuilds.inc()
         self._commit()
         if self._webhook:
-            self._webhook.tell(snapshot.events if snapshot else (), catching_up=self._backlog.end_round())
+            events = [event for turn in turns for event in turn.snapshot.events]
+            self._webhook.tell(events, catching_up=self._backlog.end_round())
+
+    def _cluster(self) -> list[Turn]:
+        started, groups = time.monotonic(), self._master.groups
+        if turns := self._master.cluster(_TURN_SECONDS):
+            self._metrics.clustering.observe(time.monotonic() - started)
+            self._metrics.turns.inc(len(turns))
+        self._metrics.groups.set(len(groups.roster.slots))
+        self._metrics.longest_wait.set(groups.schedule.longest_wait)
+        return turns
+
+    def _publish(self, turns: list[Turn]) -> None:
+        groups, assigning = self._master.groups, self._bookmark.assigning
+        for turn in turns:
+            self._publisher.add_snapshot(*turn)
+        while groups.dropped:
+            self._publisher.forget(groups.dropped.pop(), has_regions=assigning)
+        self._publisher.add_refusals(groups.refused, too_many(groups.roster.limit))
+        groups.refused.clear()
+        if assigning:
+            self._publisher.add_regions(groups.snapshot_of)
 
     def _directions(self) -> wire.Directions:
-        master, bookmark = self._master, self._bookmark
-        return wire.Directions(
-            meaning=master.meaning,
-            guide=master.model.guide,
-            clock=master.model.now,
-            next_report=bookmark.offset,
-            progress=tuple(replace(entry, stamps=()) for entry in bookmark.progress),
+        return replace(
+            self._master.directions(),
+            next_report=self._bookmark.offset,
+            progress=tuple(replace(entry, stamps=()) for entry in self._bookmark.progress),
             flush_seconds=self._throttle.flush_seconds,
         )
 
@@ -204,7 +234,7 @@ class Term:
             log.warning("waiting for Kafka at %s: the clock stands still", self._settings.kafka)
             return False
         # Not before the first point, which may come with an old Kafka timestamp.
-        runs_on = not self._settings.time and self._master.model.points_seen > 0
+        runs_on = not self._settings.time and self._master.ledger.points_seen > 0
         self._master.advance(self._clock.tick(ends, asked_at if runs_on else None, rounds))
         self._lag = self._clock.lag(ends)
         self._backlog.note(sum(ends.values()), self._lag)
@@ -213,19 +243,20 @@ class Term:
 
     def _commit(self) -> None:
         """Kafka first: its checkpoint must know of all that a reader of Redis can have seen."""
-        whole = self._checkpoints.due
-        parts = self._master.changes(replayable=True, lag=self._lag, whole=whole)
-        if parts or self._publisher.waiting:
+        master = self._master
+        whole = self._checkpoints.is_due(master.ledger)
+        changes = master.changes(replayable=True, lag=self._lag, save=whole)
+        if changes or self._publisher.waiting:
             with self._outlet.transaction():
                 self._publisher.send(self._outlet)
-                if parts:
-                    self._checkpoints.write(self._outlet, parts, self._bookmark, whole=whole)
-        if parts:
-            wait_for(self._monitor.watching(lambda: self._try_write(parts)), self._stop)
+                if changes:
+                    self._checkpoints.write(self._outlet, changes, master.draft, self._bookmark, whole=whole)
+        if changes:
+            wait_for(self._monitor.watching(lambda: self._try_write(changes)), self._stop)
 
-    def _try_write(self, parts: dict[Part, bytes]) -> str | None:
+    def _try_write(self, changes: Changes) -> str | None:
         try:
-            self._master.write(parts)
+            self._master.write(changes)
         except StoreUnavailableError as error:
             return f"the store: {error}"
         self._metrics.commits.inc()

@@ -56,14 +56,8 @@ class Outlet:
             yield
             self._retry(self._producer.commit_transaction)
 
-    def send(self, topic: str, key: str, value: bytes, **options: Any) -> None:
+    def send(self, topic: str, key: str, value: bytes | None, **options: Any) -> None:
         kafka.send(self._producer, topic, value, key=key, partition=kafka.ORDERED_PARTITION, **options)
-
-    def flush(self) -> None:
-        while self._producer.flush(kafka.REQUEST_SECONDS):
-            if self._stop.is_set():
-                raise KafkaUnavailableError(f"Kafka at {self._settings.kafka} does not answer")
-            self._on_wait()
 
     def close(self) -> None:
         self._producer.purge()

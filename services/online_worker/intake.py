@@ -11,17 +11,15 @@ import numpy as np
 from confluent_kafka import Message
 
 from d3cas.arrays import Floats, Ints
-from d3cas.bursts.counting import KeyCounts
 from d3cas.clock import StreamClock
 from d3cas.results import Event
 from d3cas.snapshot import Snapshot
-from d3cas.summary import Summary
 
 from ..common import wire
 from ..common.anomalies import Lookout, few
+from ..common.bundle import Bundle
 from ..common.decoding import Batch
 from ..common.decoding.messages import MessageReader
-from ..common.records import Records
 from ..common.sampling import Sampler
 from ..common.settings import WorkerSettings
 from ..common.summarising import KeyBatches, summariser_for
@@ -51,9 +49,7 @@ class Cursor:
 
 @dataclass(frozen=True)
 class Flush:
-    summary: Summary
-    records: Records
-    keys: KeyCounts | None
+    bundle: Bundle
     anomalies: tuple[Event, ...]
     assignments: list[tuple[bytes | None, bytes]]
     rejected: int
@@ -89,6 +85,9 @@ class Intake:
             or len(self._rejections) > _FULL_REJECTIONS
             or self.assigner.full
         )
+
+    def follow(self, directions: wire.Directions) -> None:
+        self.summariser.follow(directions.guide)
 
     def reset(self, partitions: list[wire.Partition]) -> None:
         """Drop what has not been flushed, and expect these partitions."""
@@ -152,9 +151,7 @@ class Intake:
                 progress.append(cursor.progress(partition))
                 cursor.flushed, cursor.points = cursor.offset, 0
         flush = Flush(
-            self.summariser.flush(),
-            self._sampler.flush(),
-            self._keys.flush(),
+            Bundle.of(self.summariser.flush(), self._sampler.flush(), self._keys.flush()),
             tuple(self._anomalies),
             self.assigner.flush(),
             self._rejected,

@@ -116,7 +116,7 @@ class Worker:
 
     def _follow_directions(self) -> None:
         if (directions := self._directions.poll()) is not None:
-            self._intake.summariser.follow(directions.guide)
+            self._intake.follow(directions)
             self._pacer.follow(directions)
             self._flush_seconds = max(self._settings.interval / 2, directions.flush_seconds)
             self._recall.directions = directions
@@ -197,7 +197,7 @@ class Worker:
         ):
             self._metrics.aborts.inc()
             return False
-        self._metrics.accepted.inc(flush.summary.points)
+        self._metrics.accepted.inc(flush.bundle.accepted)
         self._metrics.rejected.inc(flush.rejected)
         self._metrics.skipped.inc(flush.skipped)
         self._metrics.passed_over.inc(flush.passed_over)
@@ -220,9 +220,7 @@ class Worker:
             anomalies=flush.anomalies,
             worker=self._number,
         )
-        for report in wire.reports_of(
-            last, flush.summary, flush.records, kafka.MAX_MESSAGE_BYTES, flush.keys
-        ):
+        for report in wire.reports_of(last, flush.bundle, kafka.MAX_MESSAGE_BYTES):
             yield Outgoing(topic("micro-clusters"), kafka.ORDERED_PARTITION, wire.encode(report))
 
     def _rewind(self) -> None:

@@ -83,10 +83,10 @@ class Replay:
     def _merge(self, ends: Mapping[wire.Partition, int]) -> int:
         """Hand the master what was taken in. Gives the offsets that are left."""
         master, flush = self._master, self._intake.flush()
-        master.merge(flush.summary, flush.rejected, flush.records, flush.keys)
-        self.clock.slack = master.model.guide.half_life_or_default
+        master.merge(flush.bundle, flush.rejected)
+        self.clock.slack = master.guide.half_life_or_default
         self.clock.record(flush.progress)
         master.advance(self.clock.tick(ends, None))
-        self._intake.summariser.follow(master.model.guide)
-        self._pacer.follow(wire.Directions(master.meaning, master.model.guide, master.model.now))
+        self._intake.follow(directions := master.directions())
+        self._pacer.follow(directions)
         return self.clock.lag(ends)

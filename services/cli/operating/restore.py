@@ -14,17 +14,17 @@ from d3cas.errors import D3CASError, InputError, StateError
 
 from ...common import kafka, wire
 from ...common.input_ends import InputEnds
-from ...common.store import Part
+from ...common.store import Changes, Parts
 from ...common.times import parse_time
 from ...common.topic_reading import watermarks
 from ...offline_master import Master
-from ...offline_master.checkpoints import Head, Stored
-from ...offline_master.core import State
+from ...offline_master.checkpoints import Head
+from ...offline_master.ledger import Ledger, bundle_key
 from ...offline_master.rebuild import as_date
 from ...offline_master.reports import Bookmark
 from ...offline_master.transactions import KafkaUnavailableError, reaching
 from ..operate import RestoreSettings
-from .changes import Ask, empty_state
+from .changes import Ask
 from .replay import Replay, Span
 from .targets import Deployment, open_target
 
@@ -52,14 +52,13 @@ def _restore(
     if published.meaning is None:
         raise StateError(f"{target.name} holds no model, so there is nothing to restore")
     base = _base(head, moment)
-    state = (
-        empty_state(published.meaning, {})
-        if base is None
-        else wire.decode(target.checkpoints.read(base), State)
+    older = (
+        target.checkpoints.older_state(base) if base else {"ledger": wire.encode(Ledger(published.meaning))}
     )
-    if differences := state.meaning.differences(wire.Meaning.of(settings)):
+    ledger = wire.decode(older["ledger"], Ledger)
+    if differences := ledger.meaning.differences(wire.Meaning.of(settings)):
         raise StateError(f"the model was built with {differences}: give this command the same settings")
-    present, start = target.present(), Bookmark.among(state.bookmarks)
+    present, start = target.present(), Bookmark.among(ledger.bookmarks)
     ends = {entry.partition: entry.offset for entry in present.progress}
     left_out = (*head.left_out, span) if span else head.left_out
     config = {"enable.partition.eof": True, "auto.offset.reset": "error"}
@@ -70,46 +69,46 @@ def _restore(
         starts = _starts(settings, consumer, start, ends)
         if span:
             _check_read_past(settings, consumer, ends, span[1])
+        then = as_date(head.history[base].at) if base else "the start of its input"
         ask(
-            f"This takes {target.name} back to {as_date(base.at) if base else 'the start of its input'} and "
+            f"This takes {target.name} back to {then} and "
             f"replays {sum(ends[key] - offset for key, offset in starts.items())} offsets"
             + "".join(f", leaving out {as_date(since)} to {as_date(until)}" for since, until in left_out)
             + "."
         )
-        # The present snapshot names the clusters, so those that are still there keep their ids.
-        parts: dict[Part, bytes] = {
-            "state": wire.encode(state),
-            "snapshot": wire.encode(current.snapshot()),
-            "events": wire.encode(current.events()),
-            "status": wire.encode(published),
-        }
-        master = Master(settings, target.store, parts)
+        # The present snapshots name the clusters, so those that are still there keep their ids.
+        master = Master(settings, target.store, _without_inbox(current) | older)
         replay = Replay(settings, consumer, master, start.progress, left_out)
         replay.run(starts, ends)
     if not settings.time and published.clock is not None:
         master.advance(published.clock)
-    master.bookmarks = replace(present, progress=tuple(replay.clock.progress.values())).saved()
+    master.ledger.bookmarks = replace(present, progress=tuple(replay.clock.progress.values())).saved()
     note = f"restored to {as_date(moment)}, leaving out {replay.messages_left_out} messages"
-    master.recovery, master.owes_snapshot = f"{as_date(time.time())}: {note}", True
-    master.cluster()
+    master.recovery, master.groups.owing = f"{as_date(time.time())}: {note}", set(master.groups.roster.slots)
+    turns = master.cluster()
     # Later checkpoints hold what was left out.
     history = {slot: stored for slot, stored in head.history.items() if stored.at <= moment}
-    changes = master.changes(whole=True)
-    target.commit(changes, master.segment_changes(changes), replace(head, history=history, left_out=left_out))
+    target.commit(master.changes(save=True), turns, replace(head, history=history, left_out=left_out))
+    ledger = master.ledger
     return (
-        f"{note[0].upper()}{note[1:]}: {master.model.points_seen} points and {master.rejected} rejected, "
+        f"{note[0].upper()}{note[1:]}: {ledger.points_seen} points and {ledger.rejected} rejected, "
         f"where there were {published.points_seen} and {published.points_rejected}. Start the master."
     )
 
 
-def _base(head: Head, moment: float) -> Stored | None:
-    """The last checkpoint before a time; None stands for the start of the input."""
-    kept = sorted(head.history.values(), key=lambda stored: stored.at)
-    if earlier := [stored for stored in kept if stored.at <= moment]:
+def _without_inbox(current: Parts) -> Changes:
+    ledger = current.decode("ledger", Ledger)
+    return current.held | dict.fromkeys(map(bundle_key, ledger.bundles if ledger else ()))
+
+
+def _base(head: Head, moment: float) -> str | None:
+    """The slot of the last checkpoint before a time; None stands for the start of the input."""
+    kept = sorted((stored.at, slot) for slot, stored in head.history.items())
+    if earlier := [slot for at, slot in kept if at <= moment]:
         return earlier[-1]
     if head.from_start:
         return None
-    oldest = f"; the oldest checkpoint is of {as_date(kept[0].at)}" if kept else ""
+    oldest = f"; the oldest checkpoint is of {as_date(kept[0][0])}" if kept else ""
     raise D3CASError(f"cannot go back to {as_date(moment)}, before the last reset or import{oldest}")
 
 

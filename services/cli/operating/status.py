@@ -1,5 +1,6 @@
 """`d3cas status`: all that can be learnt, even while Kafka or Redis is down."""
 
+import heapq
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,12 +10,15 @@ from d3cas.errors import D3CASError
 from ...common.input_ends import InputEnds
 from ...common.store import Parts, Status
 from ...offline_master.clock import PartitionClock
-from ...offline_master.core import State
+from ...offline_master.group import GroupState
+from ...offline_master.ledger import Ledger
 from ...offline_master.rebuild import as_date
 from ..operate import TargetSettings
 from .targets import Deployment, open_target
 
 Facts = dict[str, object]
+
+_CHECKED_GROUPS = 10
 
 
 def examine(settings: TargetSettings) -> tuple[Facts, list[str]]:
@@ -38,11 +42,14 @@ def examine(settings: TargetSettings) -> tuple[Facts, list[str]]:
             facts["master"] = "running" if target.in_use() else "stopped"
             if facts["master"] == "stopped":
                 problems.append("no master is running, so the snapshot is stale")
-            parts = Parts(target.store.read_all(), target.store.name)
+            parts = target.store.fetch(("status", "groups", "ledger", "events"))
             stored = parts.status()
             facts |= _of_store(parts)
-            parts.decode("state", State), parts.events(), parts.members()  # for their checksums
-        if isinstance(target, Deployment) and target.checkpoints.head.parts:
+            parts.decode("ledger", Ledger), parts.events()  # for their checksums, and those of the largest
+            for entry in heapq.nlargest(_CHECKED_GROUPS, parts.groups(), lambda entry: entry.size):
+                own = target.store.of(entry.name)
+                own.decode("state", GroupState), own.snapshot(), own.members()
+        if isinstance(target, Deployment) and target.checkpoints.head.checkpoint:
             facts |= _of_kafka(target)
             if stored and stored.serial + 1 < target.checkpoints.head.status.serial:
                 problems.append("Redis has lost data: a master will rebuild it from the checkpoint")
@@ -51,11 +58,12 @@ def examine(settings: TargetSettings) -> tuple[Facts, list[str]]:
 
 def _of_store(parts: Parts) -> Facts:
     status: Status = parts.status()
-    snapshot = parts.snapshot()
+    entries = parts.groups()
     return {
         "version": status.version,
         "age_seconds": status.committed_at and round(max(0.0, time.time() - status.committed_at), 1),
-        "clusters": len(snapshot.clusters) if snapshot else 0,
+        "groups": len(entries) if status.meaning and status.meaning.group_by else None,
+        "clusters": sum(entry.clusters for entry in entries),
         "points_seen": status.points_seen,
         "points_rejected": status.points_rejected,
         "skipped_offsets": status.skipped.offsets,
@@ -69,6 +77,6 @@ def _of_kafka(target: Deployment) -> Facts:
     oldest = min((stored.at for stored in head.history.values()), default=None)
     return {
         "lag": ends and PartitionClock(head.bookmark.progress).lag(ends),
-        "checkpoint": as_date(head.parts["state"].at),
+        "checkpoint": head.checkpoint and as_date(head.checkpoint.at),
         "oldest_checkpoint": oldest and as_date(oldest),
     }

@@ -5,22 +5,24 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from d3cas.errors import D3CASError, InputError, StateError
-from d3cas.snapshot import Snapshot
 
 from ...common import kafka, wire
 from ...common.file_store import FileStore
 from ...common.redis_store import RedisStore
 from ...common.settings import UpSettings
-from ...common.store import Part, Parts, Segments, Status
+from ...common.store import Changes, Parts, Status
 from ...common.topic_reading import watermarks
 from ...offline_master.checkpoints import Checkpoints, Head
 from ...offline_master.clock import PartitionClock
-from ...offline_master.core import State
+from ...offline_master.groups import Turn
+from ...offline_master.ledger import Ledger
 from ...offline_master.outputs import Publisher
 from ...offline_master.reports import Bookmark, ReportReader, summaries_id
 from ...offline_master.service import TOPICS
@@ -57,8 +59,8 @@ class Folder:
             raise D3CASError(f"`d3cas up` is using {self.path}: stop it first; nothing was changed")
         return self.read()
 
-    def commit(self, parts: Mapping[Part, bytes], segments: Segments) -> None:
-        self.store.write(parts, segments)
+    def commit(self, changes: Changes, _turns: list[Turn]) -> None:
+        self.store.write(changes)
 
     def close(self) -> None:
         self.store.release()
@@ -103,14 +105,17 @@ class Deployment:
         self.store.confirm_lease()
         try:
             current = self.read()
-            current.snapshot(), current.events()
+            for entry in current.groups():
+                current.of(entry.name).snapshot(), current.of(entry.name).events()
         except wire.NewerFormatError:
             raise
         except StateError as damage:
-            if not self.checkpoints.head.parts:
+            if not self.checkpoints.head.checkpoint:
                 raise
             print(f"{damage}; going by the checkpoint in Kafka", file=sys.stderr)
-            return Parts(self.checkpoints.newer_than(Status()), "the checkpoint")
+            return Parts(
+                dict.fromkeys(self.store.read_all()) | self.checkpoints.newer_than(Status()), "the checkpoint"
+            )
         return current
 
     def dropped_since(self, bookmark: Bookmark) -> int | None:
@@ -144,18 +149,20 @@ class Deployment:
             )
             return Bookmark(reader.offset, progress, start.assigning, topic=reader.topic_id)
 
-    def commit(self, parts: Mapping[Part, bytes], segments: Segments, head: Head | None = None) -> None:
+    def commit(self, changes: Changes, turns: list[Turn], head: Head | None = None) -> None:
         """Without a `head`, the model's past is cut off: no restore can go back beyond this."""
-        bookmark = Bookmark.among(wire.decode(parts["state"], State).bookmarks)
-        publisher = Publisher(self.settings)
-        publisher.add_snapshot(wire.decode(parts["snapshot"], Snapshot))
+        model, publisher = Parts(changes, self.store.name, self.store), Publisher(self.settings)
+        bookmark = Bookmark.among(wire.decode(changes["ledger"], Ledger).bookmarks)
+        for turn in turns:
+            publisher.add_snapshot(*turn)
         self.store.confirm_lease()
-        self.checkpoints.head = head or Head(from_start=False)
+        pieces = self.checkpoints.head.pieces
+        self.checkpoints.head = replace(head or Head(from_start=False), checkpoint=None, pieces=pieces)
         with self._outlet.transaction():
             publisher.send(self._outlet)
-            self.checkpoints.write(self._outlet, parts, bookmark, whole=True)
+            self.checkpoints.write(self._outlet, changes, model, bookmark, whole=True)
         try:
-            self.store.write(parts, segments)
+            self.store.write(changes)
         except D3CASError as error:
             print(f"{error}; Kafka has the change, and the next master will apply it", file=sys.stderr)
 

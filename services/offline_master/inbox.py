@@ -1,0 +1,97 @@
+"""Rows that wait for their group's turn. They are held and saved in bundles, whatever the number of groups."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from d3cas.arrays import Ints, Mask
+from d3cas.errors import StateError
+
+from ..common import wire
+from ..common.bundle import Bundle
+from ..common.store import Changes, Readable
+from .ledger import Ledger, bundle_key
+from .roster import NO_SLOT, Roster
+
+MAX_BYTES, MAX_BUNDLES = 384 << 20, 1000
+_WORTH_MERGING_BYTES = 100_000  # of one group, beside which the cost of a call is small
+
+
+@dataclass
+class _Held:
+    bundle: Bundle
+    slots: Ints
+    waits: Mask  # for each of its groups
+    size: float
+    number: int | None = None  # once it is saved
+
+
+class Inbox:
+    """A saved bundle never changes. Each group's entry says up to which one it has taken its rows."""
+
+    def __init__(self, ledger: Ledger, roster: Roster, store: Readable) -> None:
+        self._ledger, self._roster = ledger, roster
+        self._held: list[_Held] = []  # oldest first
+        self._sizes = np.zeros(roster.capacity)
+        for number in ledger.bundles:
+            if (bundle := store.decode(bundle_key(number), Bundle)) is None:
+                raise StateError(f"the {bundle_key(number)} in {store.name} is missing")
+            slots = roster.find(bundle.groups)
+            waits = [slot != NO_SLOT and roster.entries[slot].taken < number for slot in slots.tolist()]
+            self._hold(bundle, slots, np.array(waits, bool), number)
+
+    @property
+    def size(self) -> float:
+        return sum(held.size for held in self._held)
+
+    @property
+    def waiting(self) -> Ints:
+        """The slots that have rows here."""
+        return np.flatnonzero(self._sizes)
+
+    def add(self, bundle: Bundle, slots: Ints) -> None:
+        self._hold(bundle, slots, np.ones(len(slots), bool))
+
+    def worth_merging(self) -> Ints:
+        return np.flatnonzero(self._sizes >= _WORTH_MERGING_BYTES)
+
+    def overflow(self) -> Ints:
+        """If it is too full, the slots that keep the oldest bundle here."""
+        if self.size <= MAX_BYTES and len(self._held) <= MAX_BUNDLES:
+            return np.zeros(0, np.int64)
+        return self._held[0].slots[self._held[0].waits]
+
+    def take(self, slots: Ints) -> Bundle:
+        """All that has come for these groups."""
+        is_wanted, parts = np.zeros(self._roster.capacity, bool), []
+        is_wanted[slots] = True
+        for held in self._held:
+            if len(places := np.flatnonzero(is_wanted[held.slots] & held.waits)):
+                parts.append(held.bundle.only(places))
+                held.waits[places] = False
+        self._held, self._sizes[slots] = [held for held in self._held if held.waits.any()], 0
+        for slot in slots.tolist():
+            self._roster.entries[slot].taken = self._ledger.last_bundle
+        return Bundle.join(parts)
+
+    def hand_over(self, serial: int) -> Changes:
+        """What the commit with this serial must write, if it saves the ledger."""
+        ledger, loose = self._ledger, [held for held in self._held if held.number is None]
+        self._held = [held for held in self._held if held.number is not None]
+        changes: Changes = {}
+        if loose:
+            bundle = Bundle.join([held.bundle.only(np.flatnonzero(held.waits)) for held in loose])
+            ledger.last_bundle = number = max(serial, ledger.last_bundle + 1)
+            changes[bundle_key(number)] = data = wire.encode(bundle)
+            slots = self._roster.find(bundle.groups)
+            self._held.append(_Held(bundle, slots, np.ones(len(slots), bool), len(data), number))
+        numbers = [held.number for held in self._held if held.number is not None]
+        emptied, ledger.bundles = set(ledger.bundles).difference(numbers), numbers
+        ledger.inbox_size = round(self.size)
+        return changes | dict.fromkeys(map(bundle_key, emptied))
+
+    def _hold(self, bundle: Bundle, slots: Ints, waits: Mask, number: int | None = None) -> None:
+        if waits.any():
+            sizes = bundle.sizes
+            self._held.append(_Held(bundle, slots, waits, float(sizes.sum()), number))
+            self._sizes[slots[waits]] += sizes[waits]
