@@ -1,4 +1,4 @@
-"""Rows that wait for their group's turn. They are held and saved in bundles, whatever the number of groups."""
+"""Rows that wait for their group's turn. They are held and saved in bundles, however many groups there are."""
 
 from dataclasses import dataclass
 
