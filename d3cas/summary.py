@@ -28,6 +28,7 @@ class Guide:
 
     half_life: float | None
     scale: list[float] | None = None
+    budget: int | None = None  # of a group that shares micro-clusters with others: more rows would be merged
 
     @property
     def span(self) -> float:

@@ -10,6 +10,7 @@ from d3cas.errors import StateError
 from d3cas.model import ModelState
 from d3cas.results import Event
 from d3cas.snapshot import Snapshot
+from d3cas.summary import Guide
 
 from ..common import wire
 from ..common.anomalies import few
@@ -74,6 +75,11 @@ class Group:
         self._rates = Rates(plan.settings, state.rates if state else None)
         if not trusted:
             self._stage_rates(unless=store.read("rates"))
+
+    @property
+    def guide(self) -> Guide:
+        budget = self.entry.budget
+        return replace(self.model.guide, budget=budget if budget < self._plan.budget else None)
 
     def merge(self, portion: Portion) -> None:
         summary, records, keys = portion

@@ -53,7 +53,7 @@ class Groups:
     def guides(self) -> dict[str, Guide]:
         """Of the busiest groups, in that order."""
         known = (self.residents.get(entry.name) for entry in self.busiest)
-        return {group.entry.name: group.model.guide for group in known if group}
+        return {group.entry.name: group.guide for group in known if group}
 
     def snapshot_of(self, name: str) -> Snapshot | None:
         group = self.residents.get(name)
