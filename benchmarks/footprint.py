@@ -33,7 +33,7 @@ def run(points=200_000):
                 api.post("/v1/predict", json=fresh[:_POSTED].tolist()).raise_for_status()
                 for path in _READS:
                     api.get(f"/v1/{path}").raise_for_status()
-                peaks.append({role: _peak_megabytes(process) for role, process in services.items()})
+                peaks.append({role: peak_megabytes(process) for role, process in services.items()})
     score = ari(snapshot, pool, labels)
     return [
         {"service": role}
@@ -50,6 +50,6 @@ def _messages(points, layout):
     yield from encode_packed(packed.astype(np.float32), None, layout, kafka.MAX_MESSAGE_BYTES)
 
 
-def _peak_megabytes(process):
+def peak_megabytes(process):
     kibibytes = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]
     return round(int(kibibytes) * 1024 / 1e6)

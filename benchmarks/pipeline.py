@@ -35,7 +35,7 @@ def _shapes(data, stack):
         records, labels = [{"x": x, "y": y} for x, y, _ in rows], [label.decode() for *_, label in rows]
         given = {"D3CAS_EPS": eps, "D3CAS_MIN_WEIGHT": min_weight}
         for settings, env in ((f"eps {eps}, min_weight {min_weight}", given), ("defaults", {})):
-            with _pipeline_fed(stack, records, {"D3CAS_FIELDS": "x,y"} | env) as api:
+            with pipeline_fed(stack, records, {"D3CAS_FIELDS": "x,y"} | env) as api:
                 predicted = api.post("/v1/predict", json=records).json()["labels"]
                 row = _row(name, settings, records, api, round(adjusted_rand_score(labels, predicted), 3))
             yield row
@@ -53,7 +53,7 @@ def _requests(data, stack):
         "D3CAS_DATE_ORDER": "month-first",
     }
     for order, records in (("file order", in_file_order), ("oldest first", oldest_first)):
-        with _pipeline_fed(stack, records, env) as api:
+        with pipeline_fed(stack, records, env) as api:
             row = _row(f"311 requests, {order}", "defaults, own times", records, api, None)
         yield row
 
@@ -77,7 +77,7 @@ def _row(name, settings, records, api, ari):
 
 
 @contextmanager
-def _pipeline_fed(stack, records, env):
+def pipeline_fed(stack, records, env):
     """A client of a new deployment that has taken in the records."""
     port = free_port()
     with (
