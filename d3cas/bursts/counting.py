@@ -97,6 +97,8 @@ class Tally:
             self._update(bucket, list(units), list(units.values()))
 
     def merge(self, table: KeyCounts) -> None:
+        if not len(table):
+            return
         keys = np.fromiter(table.keys, object, len(table))
         for bucket, rows in _groups(table.buckets):
             own, units, named = (

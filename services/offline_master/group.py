@@ -27,7 +27,7 @@ from .numbering import Numbering
 from .plan import Plan
 from .rates import ONLY_COUNTS, Rates, RatesState
 
-_LOADED = ("state", "snapshot", "events", "catalogue", "shelf")
+LOADED = ("state", "snapshot", "events", "catalogue", "shelf")
 _SILENT_HALF_LIVES = 7  # by then the bag has dropped a lone point
 _SILENT_SECONDS = 86_400.0  # for a group that may only be slow
 
@@ -43,16 +43,16 @@ class GroupState(msgspec.Struct, frozen=True):
 
 
 class Group:
-    """`store` has this group's parts. It keeps its `entry` up to date, and writes through `hand_over`.
+    """`store` has this group's parts, and `saved` the `LOADED` ones. It keeps its `entry` up to date.
 
     Without `trusted`, it checks its segments and counts, which another master wrote under other settings.
     """
 
-    def __init__(self, entry: Entry, plan: Plan, store: Readable, *, trusted: bool) -> None:
+    def __init__(self, entry: Entry, plan: Plan, store: Readable, saved: Readable, *, trusted: bool) -> None:
         self.entry, self._plan = entry, plan
         self.owes_snapshot = False  # readers need a new one, whether or not anything changes
         self.unsaved = self.must_be_saved = False
-        saved, share = store.fetch(_LOADED), entry.budget / plan.budget
+        share = entry.budget / plan.budget
         if (state := saved.decode("state", GroupState) if entry.size else None) is None and entry.size:
             raise StateError(f"the state in {store.name} is missing")
         self.model = plan.model(entry.budget, state.model if state else None, saved.snapshot())
@@ -73,7 +73,7 @@ class Group:
         )
         self._history = History(self.model, plan.settings, self._shelf, past, self._catalogue, share)
         self._rates = Rates(plan.settings, state.rates if state else None)
-        if not trusted:
+        if not trusted and (state or entry.rates or not entry.name):
             self._stage_rates(unless=store.read("rates"))
 
     @property

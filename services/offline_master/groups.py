@@ -124,6 +124,7 @@ class Groups:
         for start in range(0, len(slots), _AT_ONCE):
             some = slots[start : start + _AT_ONCE]
             portions = dict(self.inbox.take(some).portions(self._plan.blank.micro_clusters))
+            self.residents.fetch(self.roster.entries[slot].name for slot in some.tolist())
             for slot in some.tolist():
                 group = self._use(entry := self.roster.entries[slot])
                 if entry.name in portions:

@@ -1,4 +1,4 @@
-"""Rows that wait for their group's turn. They are held and saved in bundles, however many groups there are."""
+"""Rows that wait for their group's turn. They stay in bundles, however many groups there are."""
 
 from dataclasses import dataclass
 

@@ -61,9 +61,10 @@ class Rates:
         if state and not suits(state.key_counts, settings):
             log.warning("--count-by or --bucket has changed, so the counts start again")
             state = None
-        keys, clusters = (Series(seconds, Watch(seconds)) for _ in range(2))
-        blank = self._cluster_tally.table()
-        state = state or RatesState(KeyWatch(keys), ClusterWatch(clusters), blank, blank)
+        if state is None:
+            keys, clusters = (Series(seconds, Watch(seconds)) for _ in range(2))
+            blank = self._cluster_tally.table()
+            state = RatesState(KeyWatch(keys), ClusterWatch(clusters), blank, blank)
         self._keys, self._clusters, self._marks = state.keys, state.clusters, state.marks
         self._held, self._held_values = list(state.held), sum(rows.values for rows in state.held)
         self._late = state.late

@@ -1,10 +1,12 @@
 """The groups that are in memory. The others are only in the store, and are read when their turn comes."""
 
+from collections.abc import Iterable
+
 from cachetools import LRUCache
 
 from ..common.groups import Entry
 from ..common.store import Parts, erasure_of, key_of
-from .group import Group
+from .group import LOADED, Group
 from .plan import Plan
 
 MAX_BYTES = 600 << 20
@@ -20,6 +22,7 @@ class Residents(LRUCache[str, Group]):
         self._drafted = False  # the draft has a group's state, which is right only beside the ledger
         self._plan, self._draft = plan, draft
         self._trusted: set[str] = set()
+        self._fetched: dict[str, Parts] = {}
         self._in_use: dict[str, Group] = {}  # those that may have something to hand over
 
     @property
@@ -30,13 +33,23 @@ class Residents(LRUCache[str, Group]):
     def must_be_saved(self) -> bool:
         return self._drafted or any(group.must_be_saved for group in self._in_use.values())
 
+    def fetch(self, names: Iterable[str]) -> None:
+        """Read in one round trip the groups that are about to be used."""
+        absent = [name for name in names if name not in self]
+        found = iter(self._draft.read_many([key_of(part, name) for name in absent for part in LOADED]))
+        self._fetched = {
+            name: Parts(dict(zip(LOADED, found, strict=False)), self._draft.of(name).name) for name in absent
+        }
+
     def use(self, entry: Entry, budget: int) -> Group:
         """The group, which may be changed until the next call."""
         if budget != entry.budget and entry.name in self:
             self._put_away(self.pop(entry.name))
         if (group := self.get(entry.name)) is None:
             entry.budget = budget
-            group = Group(entry, self._plan, self._draft.of(entry.name), trusted=entry.name in self._trusted)
+            store = self._draft.of(entry.name)
+            saved = self._fetched.pop(entry.name, None) or store.fetch(LOADED)
+            group = Group(entry, self._plan, store, saved, trusted=entry.name in self._trusted)
             self._trusted.add(entry.name)
         self[entry.name] = self._in_use[entry.name] = group  # again, since its size changes
         return group
