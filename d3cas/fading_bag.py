@@ -1,7 +1,7 @@
 """The model's memory: a bag whose weights fade as the clock moves."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -36,13 +36,13 @@ class FadingBag:
         if state and state.half_life and self._stretches:
             self.half_life = state.half_life
         self.newest_were_late = False  # whether the last rows taken in had faded away before they arrived
-        self._pace = replace(state.pace) if state else Pace()
-        self._nothing = self.bag.rows[:0].copy()
+        self._pace = state.pace if state else Pace()
+        self._nothing = self.bag.rows[:0]
         self._waiting = [state.waiting if state else self._nothing]
 
     @property
     def waiting_weight(self) -> float:
-        return sum(float(rows.weight.sum()) for rows in self._waiting)
+        return sum(float(rows.weight.sum()) for rows in self._waiting if len(rows))
 
     @property
     def waits(self) -> bool:
@@ -54,7 +54,7 @@ class FadingBag:
 
     def state(self) -> FadingState:
         waiting = MicroClusters.join(self._waiting)
-        return FadingState(self.bag.state(), self.now, self.half_life, replace(self._pace), waiting)
+        return FadingState(self.bag.state(), self.now, self.half_life, self._pace, waiting)
 
     def add(self, rows: MicroClusters, evicted: MicroClusters) -> None:
         if len(evicted):
@@ -72,26 +72,28 @@ class FadingBag:
         elapsed = now - self.now if self.now > -math.inf else 0.0
         self.now = max(self.now, now)
         due = self._take_due()
+        if not len(due) and elapsed <= 0:
+            return False
         if self.half_life is None:
             self.bag.add(due)
             return len(due) > 0
-        self.keep_pace(due.time, due.weight / point_weight)
+        times = due.time
+        self.keep_pace(times, due.weight / point_weight)
         negligible = NEGLIGIBLE * point_weight
         if elapsed > 0:
             self.bag.fade(float(fade_factor(elapsed, self.half_life)), negligible)
         if len(due):
-            faded = due.faded(fade_factor(self.now - due.time, self.half_life))
-            counts = faded.weight > negligible
-            self.bag.add(faded if counts.all() else faded[counts])
-            self.newest_were_late = bool(
-                due.weight.sum() > 10 * point_weight and faded.weight.max() <= negligible
-            )
+            faded = due.faded(fade_factor(self.now - times, self.half_life))
+            if faded.weight.min() <= negligible:
+                faded = faded[faded.weight > negligible]
+            self.bag.add(faded)
+            self.newest_were_late = bool(not len(faded) and due.weight.sum() > 10 * point_weight)
         return len(due) > 0
 
     def keep_pace(self, times: Floats, points: Floats) -> None:
         """Let an automatic half-life follow what has just become due."""
         if self._stretches and len(times):
-            self._pace.observe(times, points)
+            self._pace = self._pace.after(times, points)
             self.half_life = self._pace.half_life()
 
     @property
@@ -100,6 +102,8 @@ class FadingBag:
         return self.now + Guide(self.half_life).span if self.now > -math.inf else math.inf
 
     def _take_due(self) -> MicroClusters:
+        if not self.waits:
+            return self._nothing
         horizon = self.horizon
         if sum(rows.mean.size + len(rows) for rows in self._waiting) > MAX_WAITING_VALUES:
             # Memory stays bounded when the clock is stuck: the earlier half counts as of now.

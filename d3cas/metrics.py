@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .arrays import Floats, Points, read_only
+from .arrays import Floats, Ints, Points, read_only
 from .sphere import on_sphere
 
 EARTH_RADIUS = 6_371_008.8  # metres, the mean radius
@@ -32,9 +32,14 @@ class Euclidean:
         """The inverse of `chord`."""
         return chord
 
-    def box(self, positions: Floats, margins: Floats, center: Floats) -> tuple[Floats, Floats]:
-        """The corners, in the user's units, of a box around positions that have a margin on each axis."""
-        return (positions - margins).min(axis=0), (positions + margins).max(axis=0)
+    def boxes(
+        self, positions: Floats, margins: Floats, centers: Floats, sizes: Ints
+    ) -> tuple[Floats, Floats]:
+        """The corners, in the user's units, of boxes around positions that have a margin on each axis.
+
+        Each box is around the next `sizes` positions, and has a row of `centers`.
+        """
+        return _corners(positions, margins, sizes)
 
 
 class Cosine(Euclidean):
@@ -77,13 +82,24 @@ class Geo(Euclidean):
     def distance(self, chord: Floats) -> Floats:
         return np.asarray(2 * EARTH_RADIUS * np.arcsin(np.minimum(chord / (2 * EARTH_RADIUS), 1.0)))
 
-    def box(self, positions: Floats, margins: Floats, center: Floats) -> tuple[Floats, Floats]:
-        offsets = _wrapped(self.points(positions) - center)
-        margin = np.degrees(np.linalg.norm(margins, axis=1, keepdims=True) / math.sqrt(2) / EARTH_RADIUS)
-        margin = margin / [1, max(math.cos(math.radians(center[0])), 1e-6)]
-        low, high = center + (offsets - margin).min(axis=0), center + (offsets + margin).max(axis=0)
-        west, east = (-180, 180) if high[1] - low[1] >= 360 else _wrapped(np.array([low[1], high[1]]))
-        return np.array([max(low[0], -90), west], float), np.array([min(high[0], 90), east], float)
+    def boxes(
+        self, positions: Floats, margins: Floats, centers: Floats, sizes: Ints
+    ) -> tuple[Floats, Floats]:
+        own = centers.repeat(sizes, axis=0)
+        margin = np.degrees(np.sqrt((margins**2).sum(axis=1) / 2) / EARTH_RADIUS)
+        margins = np.column_stack([margin, margin / np.maximum(np.cos(np.radians(own[:, 0])), 1e-6)])
+        low, high = (
+            centers + each for each in _corners(_wrapped(self.points(positions) - own), margins, sizes)
+        )
+        all_round = high[:, 1] - low[:, 1] >= 360
+        low[:, 0], low[:, 1] = np.maximum(low[:, 0], -90), np.where(all_round, -180, _wrapped(low[:, 1]))
+        high[:, 0], high[:, 1] = np.minimum(high[:, 0], 90), np.where(all_round, 180, _wrapped(high[:, 1]))
+        return low, high
+
+
+def _corners(values: Floats, margins: Floats, sizes: Ints) -> tuple[Floats, Floats]:
+    starts = sizes.cumsum() - sizes
+    return np.minimum.reduceat(values - margins, starts), np.maximum.reduceat(values + margins, starts)
 
 
 def _wrapped(degrees: Floats) -> Floats:

@@ -1,15 +1,16 @@
 """A table of micro-clusters: what summaries, the bag and snapshots are made of."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from .arrays import Floats, Ints, Mask, read_only
-from .bag.rows import Rows, pool
+from .bag.rows import Rows, are_possible, pool
 from .checks import MAX_MAGNITUDE, MAX_WEIGHT
 from .metrics import METRICS
+from .order import even_steps
 from .parameters import Metric
 
 
@@ -53,7 +54,8 @@ class MicroClusters:
         return len(self.weight)
 
     def __getitem__(self, rows: slice | Ints | Mask) -> Self:
-        return type(self)(self.metric, *(column[rows] for column in self.columns))
+        weight, mean, scatter, first, last = self.columns
+        return type(self)(self.metric, weight[rows], mean[rows], scatter[rows], first[rows], last[rows])
 
     @property
     def columns(self) -> tuple[Floats, Floats, Floats, Floats, Floats]:
@@ -84,23 +86,20 @@ class MicroClusters:
             return (
                 f"{self.width} {self.metric} coordinates, but the model has {model.width} {model.metric} ones"
             )
-        limits = (MAX_WEIGHT * 1e20, 2 * MAX_MAGNITUDE, 1e280, 1e100, 1e100)
-        in_range = all(
-            np.abs(column).max(initial=0) <= most for column, most in zip(self.columns, limits, strict=True)
-        )
-        if not (in_range and (self.weight > 0).all() and self.scatter.min(initial=0) >= 0):
+        if len(self) and not are_possible(self._for_kernels(), MAX_WEIGHT * 1e20, 2 * MAX_MAGNITUDE):
             return "micro-clusters with impossible values"
         return None
 
     def copy(self) -> Self:
-        return self[np.arange(len(self))]
+        return type(self)(self.metric, *map(np.ndarray.copy, self.columns))
 
     def sample(self, count: int) -> Self:
         """`count` rows at even steps of weight, so that a heavy row may come several times."""
         return self[even_steps(self.weight, count)]
 
     def faded(self, factor: Floats | float) -> Self:
-        return replace(self, weight=self.weight * factor, scatter=self.scatter * np.reshape(factor, (-1, 1)))
+        weight, scatter = self.weight * factor, self.scatter * np.asarray(factor).reshape(-1, 1)
+        return type(self)(self.metric, weight, self.mean, scatter, self.first_seen, self.last_seen)
 
     def pooled(self, group: Ints | None = None) -> Self:
         """One row for each group number, from 0 up without gaps; without groups, one row for all."""
@@ -109,11 +108,8 @@ class MicroClusters:
         if group is None:
             group = np.zeros(len(self), dtype=np.int64)
         pools = self.zeros(self.metric, self.width, int(group.max()) + 1)
-        pool(Rows(*map(read_only, self.columns)), group, Rows(*pools.columns))
+        pool(self._for_kernels(), group, Rows(*pools.columns))
         return pools
 
-
-def even_steps(weight: Floats, count: int) -> Ints:
-    """The rows at `count` even steps of weight: a sample that needs no random numbers."""
-    cumulative = np.cumsum(weight)
-    return np.asarray(np.searchsorted(cumulative, (np.arange(count) + 0.5) / count * cumulative[-1]))
+    def _for_kernels(self) -> Rows:
+        return Rows(*map(read_only, self.columns))

@@ -17,6 +17,7 @@ from .density.regions import Regions
 from .describe import Describer
 from .errors import InputError, StateError
 from .fading_bag import FadingBag, FadingState
+from .metrics import METRICS
 from .micro_clusters import MicroClusters
 from .notes import notes_on
 from .parameters import Parameters
@@ -43,14 +44,13 @@ class ModelState:
 
     def fault_beside(self, empty: MicroClusters) -> str | None:
         """Kernels do not check bounds, so state must be sound before it reaches them."""
-        bag, pace = self.memory.bag, self.memory.pace
+        bag = self.memory.bag
         for table in (bag.micro_clusters, bag.evicted, self.memory.waiting, self.snapshot.micro_clusters):
             if fault := table.fault_beside(empty):
                 return fault
-        shapes = (bag.reach.shape, bag.scale.shape, pace.weights.shape)
-        if shapes != ((len(bag.micro_clusters),), (empty.width,), (pace.times.size,)) or pace.times.ndim != 1:
+        if (bag.reach.shape, bag.scale.shape) != ((len(bag.micro_clusters),), (empty.width,)):
             return "parts that differ in shape"
-        positive = [*bag.scale, *self.snapshot.frame.scale, self.memory.half_life or 1]
+        positive = [*bag.scale.tolist(), *self.snapshot.frame.scale.tolist(), self.memory.half_life or 1]
         others = (bag.squared_radius, self.weight_seen, self.points_seen)
         if not (all(0 < value < math.inf for value in positive) and all(value >= 0 for value in others)):
             return "impossible values"
@@ -58,37 +58,43 @@ class ModelState:
 
 
 class Model:
-    """Merges summaries into one fading bag, and clusters it on request."""
+    """Merges summaries into one fading bag, and clusters it on request. Give a `state` through `restore`."""
 
-    def __init__(self, parameters: Parameters, dimensions: int, fields: Sequence[str] | None = None) -> None:
+    def __init__(
+        self,
+        parameters: Parameters,
+        dimensions: int,
+        fields: Sequence[str] | None = None,
+        state: ModelState | None = None,
+    ) -> None:
         check_dimensions(dimensions, parameters.metric)
         self.parameters, self.dimensions, self.fields = parameters, dimensions, fields
-        self.points_seen = 0
-        self._weight_seen = 0.0
-        self._memory = FadingBag(parameters, dimensions)
-        self._changed = False
-        self.snapshot = self._take_snapshot(previous=None)
+        self.points_seen, self._weight_seen = (state.points_seen, state.weight_seen) if state else (0, 0.0)
+        self._memory = FadingBag(parameters, dimensions, state.memory if state else None)
+        self._changed = self.points_seen > 0  # the parameters may be new
+        self.snapshot = state.snapshot if state else self._take_snapshot(previous=None)
         self._watch = ScoreWatch(self.snapshot.micro_clusters.width)
 
     @classmethod
     def restore(cls, parameters: Parameters, state: ModelState, fields: Sequence[str] | None = None) -> Self:
-        if state.text is not None:
-            raise StateError("the stored model was made of texts, not of points")
+        cls._check_kind(state)
         for name in ("metric", "scale"):
             stored, given = getattr(state, name), getattr(parameters, name)
             if stored != given:
                 raise StateError(f"the stored model was made with {name} {stored}, not {given}")
         try:
-            model = cls(parameters, state.dimensions, fields)
+            check_dimensions(state.dimensions, parameters.metric)
         except InputError as error:
             raise StateError(f"the stored model is damaged: {error}") from error
-        if fault := state.fault_beside(model.snapshot.micro_clusters):
+        width = METRICS[parameters.metric].width(state.dimensions)
+        if fault := state.fault_beside(MicroClusters.zeros(parameters.metric, width)):
             raise StateError(f"the stored model has {fault}")
-        model.points_seen, model._weight_seen = state.points_seen, state.weight_seen
-        model._memory = FadingBag(parameters, state.dimensions, state.memory)
-        model.snapshot = state.snapshot
-        model._changed = state.points_seen > 0  # the parameters may be new
-        return model
+        return cls(parameters, state.dimensions, fields, state)
+
+    @staticmethod
+    def _check_kind(state: ModelState) -> None:
+        if state.text is not None:
+            raise StateError("the stored model was made of texts, not of points")
 
     def state(self) -> ModelState:
         return ModelState(
@@ -153,7 +159,7 @@ class Model:
         rows = summary.micro_clusters
         self._watch.add(summary.sample)
         self.points_seen += summary.points
-        self._weight_seen += float(rows.weight.sum() + summary.evicted.weight.sum())
+        self._weight_seen += sum(float(table.weight.sum()) for table in (rows, summary.evicted) if len(table))
         self._memory.add(rows, summary.evicted)
         self._changed |= summary.points > 0 or len(rows) > 0
 
@@ -174,7 +180,7 @@ class Model:
         self._memory.bag.refit()
         snapshot = self._take_snapshot(self.snapshot)
         recent = self._watch.recent(self.snapshot, snapshot)
-        self.snapshot, self._changed = replace(snapshot, recent=recent), False
+        self.snapshot, self._changed = snapshot.relabelled(recent=recent), False
         return self.snapshot
 
     @property
@@ -185,12 +191,13 @@ class Model:
     def _take_snapshot(self, previous: Snapshot | None) -> Snapshot:
         bag, rows = self._memory.bag, self.micro_clusters
         as_of = self.now if self.now > -math.inf else None
-        before = previous.label(rows.mean) if previous else np.zeros(0, np.int64)
+        before = previous.label(rows.mean) if previous and previous.clusters else np.full(len(rows), -1)
         regions, min_weight = self._find_regions(rows, before if previous and self._holds(previous) else None)
         lineage = track(
             previous, rows.weight, before, regions.labels, as_of or float(rows.last_seen.max(initial=0))
         )
-        regions = replace(regions, labels=lineage.labels)
+        if lineage.labels is not regions.labels:
+            regions = replace(regions, labels=lineage.labels)
         describer, known = (
             Describer(rows, regions, bag.frame, self.fields),
             previous.clusters if previous else [],
@@ -213,10 +220,10 @@ class Model:
             next_event=lineage.next_event,
             baseline=self._baseline(rows, regions.labels, previous),
         )
-        notes = notes_on(
-            snapshot, self._weight_seen, self._memory.waiting_weight, self._memory.newest_were_late
+        snapshot.notes.extend(
+            notes_on(snapshot, self._weight_seen, self._memory.waiting_weight, self._memory.newest_were_late)
         )
-        return replace(snapshot, notes=notes)
+        return snapshot
 
     def _baseline(self, rows: MicroClusters, labels: Ints, previous: Snapshot | None) -> Baseline | None:
         if not len(rows):
@@ -242,7 +249,8 @@ class Model:
         """The regions, and the minimum weight that they were found with."""
         frame, unit, given = self._memory.bag.frame, self._point_weight, self.parameters.min_weight
         if self.parameters.eps is None and len(rows) > 1:
-            regions, lightest = automatic(rows.faded(1 / unit), frame, given and given / unit, before)
+            in_points = rows if unit == 1 else rows.faded(1 / unit)
+            regions, lightest = automatic(in_points, frame, given and given / unit, before)
             return regions, given or lightest * unit
         min_weight = given or unit * dbscan.default_min_weight(float(rows.weight.sum()) / unit)
         return dbscan.dbscan(frame.coordinates(rows.mean), rows.weight, min_weight, before), min_weight

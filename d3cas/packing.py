@@ -36,21 +36,27 @@ def runs_within(sizes: Ints, max_bytes: int) -> list[Ints]:
 def _pack_array(value: np.ndarray | np.generic) -> object:
     if isinstance(value, np.generic):
         return value.item()
-    array = np.ascontiguousarray(value, dtype=value.dtype.newbyteorder("<"))
-    return array.dtype.str, array.shape, array.reshape(-1).view(np.uint8).data
+    stored, name = _little_endian(value.dtype)
+    return name, value.shape, np.ascontiguousarray(value, stored).data
 
 
 @cache
-def _stored_type(annotation: Any) -> np.dtype[Any]:
-    return np.dtype(get_args(get_args(annotation)[-1])[0]).newbyteorder("<")  # type: ignore[no-any-return]
+def _little_endian(dtype: np.dtype[Any]) -> tuple[np.dtype[Any], str]:
+    stored = dtype.newbyteorder("<")
+    return stored, stored.str
+
+
+@cache
+def _stored_type(annotation: Any) -> tuple[np.dtype[Any], str]:
+    return _little_endian(np.dtype(get_args(get_args(annotation)[-1])[0]))
 
 
 def _unpack_array(annotation: Any, value: Any) -> np.ndarray:
     stored, shape, data = value
-    expected = _stored_type(annotation)
-    if stored != expected.str:
-        raise ValueError(f"expected an array of {expected.str}, got {stored!r}")
+    expected, name = _stored_type(annotation)
+    if stored != name:
+        raise ValueError(f"expected an array of {name}, got {stored!r}")
     array = np.frombuffer(data, dtype=expected).reshape(shape).copy()
-    if np.isnan(array).any():
+    if expected.kind == "f" and np.count_nonzero(np.isnan(array)):
         raise ValueError("an array holds NaN")
     return array

@@ -18,6 +18,7 @@ from .bag.queries import nearest
 from .density.regions import Regions
 from .metrics import METRICS
 from .micro_clusters import MicroClusters
+from .order import distinct
 from .results import Chosen, Cluster, Event, Noise
 from .text.topic_index import TopicIndex
 
@@ -97,12 +98,12 @@ class Snapshot:
         oddness = np.sqrt((self.regions.base[rows] + squared) / self.regions.unit[rows])
         if self.baseline is not None:
             # Beside a very tight cluster, the smallest step would outrank all that is truly far away.
-            far = np.flatnonzero(oddness > _ISOLATED)
-            oddness[far] = _ISOLATED + np.log(oddness[far] / _ISOLATED)
+            if len(far := (oddness > _ISOLATED).nonzero()[0]):
+                oddness[far] = _ISOLATED + np.log(oddness[far] / _ISOLATED)
             is_stranger = (labels < 0) | self._young_rows[rows]
             if self.baseline.wild is not None:  # a loose cluster in mixed units can reach almost anywhere
                 is_stranger |= oddness > _FRINGE
-            if len(strangers := np.flatnonzero(is_stranger)):
+            if len(strangers := is_stranger.nonzero()[0]):
                 from_past = self.baseline.oddness(positions[strangers], *self.settled_near(rows[strangers]))
                 oddness[strangers] = np.maximum(oddness[strangers], from_past)
         return labels, 0 - oddness, rows  # subtracted from zero, since negating would give -0
@@ -111,7 +112,7 @@ class Snapshot:
         """The baseline's `neighbours` of these micro-clusters."""
         assert self.baseline is not None
         centres, variances = self._neighbours
-        if len(unknown := np.unique(rows[np.isnan(variances[rows])])):
+        if len(unknown := distinct(rows[np.isnan(variances[rows])])):
             # The variances come last, so that another thread never takes a missing centre for known.
             centres[unknown], variances[unknown] = self.baseline.neighbours(self.micro_clusters.mean[unknown])
         return centres[rows], variances[rows]
@@ -120,7 +121,10 @@ class Snapshot:
         """Which of these are the ids of clusters that have not yet settled."""
         if self.baseline is None:
             return np.zeros(len(labels), dtype=bool)
-        return (labels >= 0) & ~np.isin(labels, self.baseline.settled.ids)
+        settled = self.baseline.settled.ids  # in order
+        return np.asarray(
+            (labels >= 0) & (settled.searchsorted(labels) == settled.searchsorted(labels, "right"))
+        )
 
     def _in_parts(self, points: Points) -> Iterator[tuple[slice, Floats]]:
         metric, size = METRICS[self.parameters.metric], max(1, _CHUNK_VALUES // self.micro_clusters.width)
@@ -144,6 +148,6 @@ class Snapshot:
 
     @cached_property
     def _index(self) -> tuple[Index, Ints]:
-        rows = np.flatnonzero(np.isfinite(self.regions.bias))
+        rows = np.isfinite(self.regions.bias).nonzero()[0]
         coordinates = self.frame.coordinates(self.micro_clusters.mean[rows])
         return build_index(coordinates, self.regions.bias[rows], self.regions.base[rows]), rows

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from .arrays import Floats, Ints
+from .order import distinct
 from .results import Cluster, Event
 from .snapshot import Snapshot
 
@@ -33,7 +34,9 @@ def track(previous: Snapshot | None, weight: Floats, before: Ints, labels: Ints,
     """Name the clusters in `labels`. `before` has the id that `previous` gives to each row."""
     if previous is None:
         return Lineage(labels, [], 0, 0)
-    new_weight = np.bincount(labels[labels >= 0], weight[labels >= 0]).astype(np.float64)
+    new_weight = np.bincount(labels + 1, weight)[1:].tolist()
+    if not (new_weight or previous.clusters):
+        return Lineage(labels, [], previous.next_id, previous.next_event)
     overlaps = _overlaps(weight, before, labels, new_weight)
     ids: dict[int, int] = {}
     taken = set()
@@ -45,9 +48,9 @@ def track(previous: Snapshot | None, weight: Floats, before: Ints, labels: Ints,
         ):
             ids[overlap.new] = overlap.old
             taken.add(overlap.old)
-    newcomers = [label for label in np.argsort(-new_weight, kind="stable").tolist() if label not in ids]
+    newcomers = sorted(set(range(len(new_weight))) - set(ids), key=lambda label: (-new_weight[label], label))
     ids |= {label: previous.next_id + number for number, label in enumerate(newcomers)}
-    changes = _changes(previous, overlaps, ids, newcomers, new_weight.tolist())
+    changes = _changes(previous, overlaps, ids, newcomers, new_weight)
     events = [
         Event(previous.next_event + number, previous.version + 1, kind, involved, now, total)
         for number, (kind, involved, total) in enumerate(changes)
@@ -68,18 +71,21 @@ def with_names(clusters: list[Cluster], previous: list[Cluster], events: list[Ev
     return [replace(one, name=names[one.id]) if one.id in names else one for one in clusters]
 
 
-def _overlaps(weight: Floats, before: Ints, labels: Ints, new_weight: Floats) -> list[_Overlap]:
+def _overlaps(weight: Floats, before: Ints, labels: Ints, new_weight: list[float]) -> list[_Overlap]:
     """Heaviest first."""
-    olds, old_of = np.unique(before, return_inverse=True)
-    old_weight, both = np.bincount(old_of, weight), (before >= 0) & (labels >= 0)
-    pairs, pair_of = np.unique((labels * len(olds) + old_of)[both], return_inverse=True)
-    shared = np.bincount(pair_of, weight[both])
-    new, old = np.divmod(pairs, max(len(olds), 1))
+    olds, width = distinct(before), len(new_weight) + 1
+    old_of = olds.searchsorted(before)
+    pair_of = old_of * width + labels + 1
+    pairs, ids, old_weight = distinct(pair_of), olds.tolist(), np.bincount(old_of, weight).tolist()
+    weights = np.bincount(pairs.searchsorted(pair_of), weight).tolist()
+    found = sorted(
+        (-shared, pair % width - 1, pair // width)
+        for pair, shared in zip(pairs.tolist(), weights, strict=True)
+    )
     return [
-        _Overlap(
-            int(olds[old[n]]), int(new[n]), shared[n] / old_weight[old[n]], shared[n] / new_weight[new[n]]
-        )
-        for n in np.argsort(-shared, kind="stable")
+        _Overlap(ids[old], new, -minus_shared / old_weight[old], -minus_shared / new_weight[new])
+        for minus_shared, new, old in found
+        if new >= 0 and ids[old] >= 0
     ]
 
 

@@ -7,11 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Singles
+from ..arrays import Floats, Ints, Shorts, Singles
 from ..bag.frame import Frame
 from ..micro_clusters import MicroClusters
+from ..order import distinct, even_steps, median
+from .neighbours import pool_nearest
 
-NEIGHBOURS = 0.05  # of the weight
 TURNOVER = 0.25  # of the weight must be new before another picture is taken
 _PULL_OF_RANGE = 0.2
 _WILD = 20.0  # standard deviations
@@ -25,15 +26,22 @@ class Picture:
     """The bag at one moment: a sample by weight, and the ids of its clusters."""
 
     means: Floats
+    counts: Shorts  # how often each was drawn
     ids: Ints
     weight_seen: float
     points_seen: int
     time: float
 
+    def __post_init__(self) -> None:
+        if self.counts.shape != self.means.shape[:1] or not len(self.counts) or self.counts.min() < 1:
+            raise ValueError("a picture of the baseline is empty or lacks its counts")
+
     @classmethod
     def of(cls, rows: MicroClusters, labels: Ints, weight_seen: float, points_seen: int, time: float) -> Self:
         size = min(max(_PICTURE_VALUES // rows.width, 64), 512)
-        return cls(rows.sample(size).mean, np.unique(labels[labels >= 0]), weight_seen, points_seen, time)
+        counts = np.bincount(even_steps(rows.weight, size))
+        drawn, ids = counts.nonzero()[0], distinct(labels[labels >= 0])
+        return cls(rows.mean[drawn], counts[drawn].astype(np.int16), ids, weight_seen, points_seen, time)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,14 +61,14 @@ class Baseline:
         # Kernels do not check bounds.
         shapes = {one.means.shape[1:] for one in (self.settled, self.waiting)}
         shapes |= {one.shape for one in (self.frame.origin, self.wild) if one is not None}
-        if shapes != {self.frame.scale.shape} or not len(self.settled.means):
+        if shapes != {self.frame.scale.shape}:
             raise ValueError("the parts of the baseline differ in shape")
 
     @classmethod
     def of(cls, now: Picture, rows: MicroClusters, frame: Frame, *, has_eps: bool) -> Self:
         """A baseline with no past, to which nothing is young."""
         wild = None
-        if (frame.scale != frame.scale[0]).any():
+        if len(set(frame.scale.tolist())) > 1:
             # The bag's own scale ignores a column's rare values, beside which all else would look ordinary.
             whole = rows.pooled()
             spread = np.maximum(np.sqrt(whole.scatter[0] / whole.weight[0]), 1e-3 * frame.scale)
@@ -84,7 +92,7 @@ class Baseline:
             is_stale = now.time - settled.time > 7 * half_life
         if is_stale or settled.points_seen < _FEW_POINTS:
             return self
-        return replace(self, settled=settled, waiting=waiting)
+        return type(self)(settled, waiting, self.frame, self.least_unit, self.wild)
 
     def neighbours(self, positions: Floats) -> tuple[Singles, Floats]:
         """The centre of each position's settled neighbours, as coordinates, and their variance about it."""
@@ -101,12 +109,13 @@ class Baseline:
     @cached_property
     def usual_distance(self) -> float:
         """From a settled point to its neighbours."""
-        sample = self._places[:: max(1, len(self._places) // 64)]
+        drawn = np.arange(len(self._places)).repeat(self.settled.counts)
+        sample = self._places[drawn[:: max(1, len(drawn) // 64)]]
         centres, variances = self._around(sample)
         squared = ((sample - centres) ** 2).sum(axis=1) + variances
         # Where most points are copies, the others say what a usual distance is.
         apart = squared[squared > 1e-9 * squared.max()]
-        return math.sqrt(max(float(np.median(apart)) if len(apart) else 0.0, self.least_unit))
+        return math.sqrt(max(float(median(apart)) if len(apart) else 0.0, self.least_unit))
 
     @cached_property
     def _places(self) -> Floats:
@@ -114,10 +123,10 @@ class Baseline:
 
     def _around(self, coordinates: Singles | Floats) -> tuple[Singles, Floats]:
         places = self._places
-        count, lengths = max(2, round(NEIGHBOURS * len(places))), np.einsum("ij,ij->i", places, places)
         centres, variances = np.empty(coordinates.shape, np.float32), np.empty(len(coordinates))
         for start in range(0, len(coordinates), _ROWS_AT_ONCE):
             part = slice(start, start + _ROWS_AT_ONCE)
-            near = places[np.argpartition(lengths - 2 * coordinates[part] @ places.T, count - 1)[:, :count]]
-            centres[part], variances[part] = near.mean(axis=1), near.var(axis=1).sum(axis=1)
+            pool_nearest(
+                coordinates[part] @ places.T, places, self.settled.counts, centres[part], variances[part]
+            )
         return centres, variances

@@ -12,6 +12,7 @@ from ..snapshot import Snapshot
 from .ranks import EvenSample, RecentScores
 
 _TEXTS = 256  # scored in one pass, at most
+_LEAST_ROWS = 5  # scores among fewer lone points say nothing about what is usual
 
 
 class ScoreWatch:
@@ -41,6 +42,8 @@ class ScoreWatch:
         self._reset()
         if texts and len(before.micro_clusters):  # a text that has been learnt is mostly like itself
             return recent.added(before.assign_texts(texts)[1])
+        if len(after.micro_clusters) < _LEAST_ROWS and not after.clusters:
+            return recent
         judge = before if len(before.micro_clusters) else after
         if not (len(positions) and len(judge.micro_clusters)):
             return recent

@@ -15,31 +15,20 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask, read_only
 from ..metrics import METRICS
 from ..micro_clusters import MicroClusters
+from ..order import median
 from ..parameters import Parameters
 from ..scale import column_scale
-from .absorb import absorb_searched
-from .build import build_index
+from .absorber import Absorber
 from .frame import Frame
-from .grid import (
-    MAX_WIDTH,
-    Grid,
-    absorb_remembered,
-    close_tallies,
-    fitting_grid,
-    no_grid,
-    open_tallies,
-    renumber,
-)
 from .merge import merge_closest
 from .rows import Rows
-from .slots import HORIZON, MOVE_AFTER, Rules, Slots, apply_rules
+from .slots import HORIZON, Rules
 
 ROOM = 0.25  # the share of the budget that a full bag frees
 FULL_SHARES = 3.0  # a micro-cluster is full at this many times an even share of the weight
 REVIEW_AFTER = 0.25  # new weight, as a share of the bag's, after which the rules are renewed
 REFIT_AFTER = 2  # the frame is fitted again once the bag has taken this many times as many rows
 RADIUS_SLACK = 1.3  # the squared radius, over the largest squared distance merged
-_GRID_AGEING = 0.8  # so that a grid is made anew after some drains
 CHUNK_VALUES, LEAST_CHUNK = 1 << 17, 4_096
 EPS_RADII = (1 / 16, 1 / 2)  # the radius as a share of eps: at first, and at most
 
@@ -55,10 +44,8 @@ class BagState:
 
 class Bag:
     _count: int
-    _indexed: int  # the count when the index was last built
-    _slots: Slots
-    _rules: Rules
-    _until_review: float  # weight that may still be absorbed under these rules
+    _indexed: int  # the count when the index was last renewed
+    _until_review: float  # weight that may still be absorbed under the present rules
 
     def __init__(self, parameters: Parameters, dimensions: int, state: BagState | None = None) -> None:
         metric = METRICS[parameters.metric]
@@ -74,20 +61,21 @@ class Bag:
         if length is not None:
             unit = metric.chord(length)
             self._radius_bounds = (
-                (metric.chord(parameters.radius) / unit,) * 2 if parameters.radius else EPS_RADII
+                (float(metric.chord(parameters.radius) / unit),) * 2 if parameters.radius else EPS_RADII
             )
-        nothing = MicroClusters.zeros(parameters.metric, width)
-        state = state or BagState(nothing, np.zeros(0), np.ones(width), 0.0, nothing)
+        if state is None:
+            nothing = MicroClusters.zeros(parameters.metric, width)
+            state = BagState(nothing, np.zeros(0), np.ones(width), 0.0, nothing)
         scale = state.scale if length is None else np.full(width, float(unit))
         self.frame = Frame(np.zeros(width), scale)
         self.evicted = state.evicted  # one row that pools all that was evicted, or none
-        self._squared_radius = state.squared_radius if np.array_equal(scale, state.scale) else 0.0
+        self._squared_radius = state.squared_radius if scale.tolist() == state.scale.tolist() else 0.0
         self._table = MicroClusters.zeros(parameters.metric, width, max(self.budget, len(state.reach)))
         self._reach = np.zeros(len(self._table))
         self._taken = self._taken_at_fit = 0
         self._expected = 0.0  # the weight at the last drain, which the rules are made for until it is passed
-        self._grid = self._no_grid = no_grid(width)
-        self._tallying = False  # whether the grid's tallies are open, and may hold points that `_table` lacks
+        self._rows = self._table
+        self._absorber = Absorber(self._table, self._reach, HORIZON if self._adaptive else math.inf)
         self._hold(state.micro_clusters, state.reach)
         self._review(reindex=True)
 
@@ -97,22 +85,26 @@ class Bag:
     @property
     def rows(self) -> MicroClusters:
         """A view, which the next change overwrites."""
-        if self._tallying:
-            close_tallies(self._slots, self._grid, min(self._count, len(self._grid.tallies)))
-            self._tallying = False
-        return self._table[: self._count]
+        self._absorber.close_tallies(self._count)
+        if len(self._rows) != self._count:
+            self._rows = self._table[: self._count]
+        return self._rows
 
     @property
     def radius(self) -> float:
         """In the index's coordinates."""
-        return float(np.clip(math.sqrt(self._squared_radius), *self._radius_bounds))
+        least, most = self._radius_bounds
+        return min(max(math.sqrt(self._squared_radius), least), most)
 
     def state(self) -> BagState:
         reach = self._reach[: self._count].copy()
         return BagState(self.rows.copy(), reach, self.frame.scale, self._squared_radius, self.evicted)
 
     def follow_scale(self, scale: Floats | None) -> None:
-        """Use another bag's scale, or with None find its own. An empty bag starts afresh if it differs."""
+        """Use another bag's scale from the next fit on, or with None find its own.
+
+        If the columns' proportions change, the bag is refitted at once, and a drained one loses its places.
+        """
         self._given_scale = scale
         if scale is not None and self._adaptive and self._count:
             change = scale / self.frame.scale
@@ -134,12 +126,12 @@ class Bag:
         rows = self.rows
         rows.weight[:] *= factor
         rows.scatter[:] *= factor
-        self.evicted = self.evicted.faded(factor)
-        self.evicted = self.evicted[self.evicted.weight > negligible]
+        if len(self.evicted):
+            self.evicted = self.evicted.faded(factor)
+            self.evicted = self.evicted[self.evicted.weight > negligible]
         kept = rows.weight > negligible
         if kept.all():
-            self._slots.moves_at[:] *= factor
-            self._rules = self._rules._replace(full_weight=self._rules.full_weight * factor)
+            self._absorber.fade(factor)
             self._until_review *= factor
         else:
             self._keep(kept)
@@ -155,8 +147,8 @@ class Bag:
         rows, evicted = self.rows.copy(), self.evicted
         self._expected, self.evicted = float(rows.weight.sum()), evicted[:0]
         self._until_review = self._expected
+        self._absorber.keep_places(self._count)
         self._table.weight[:] = 0
-        self._grid = self._grid._replace(weight=_GRID_AGEING * self._grid.weight)
         return rows, evicted
 
     def refit(self) -> None:
@@ -179,25 +171,12 @@ class Bag:
             start += size
 
     def _absorb_chunk(self, rows: Rows, start: int, todo: Ints) -> None:
-        are_points = len(rows.scatter) == 0
-        if are_points and len(self._open_grid().table):
-            todo = todo[
-                : absorb_remembered(self._slots, self._index, self._grid, self._rules, rows, start, todo)
-            ]
+        if len(rows.scatter) == 0:
+            todo = self._absorber.take_remembered(self._count, rows, start, todo)
         while len(todo):
-            grid = self._open_grid() if are_points or self._tallying else self._no_grid
-            self._count, todo = absorb_searched(
-                self._slots, self._index, grid, self._count, self._rules, rows, todo
-            )
+            self._count, todo = self._absorber.take_searched(self._count, rows, todo)
             if len(todo):
                 self._review(reindex=True, make_room=self._count >= self.budget)
-
-    def _open_grid(self) -> Grid:
-        if not self._tallying and self.frame.origin.size <= MAX_WIDTH:
-            self._grid = fitting_grid(self._grid, self.rows, self.frame, len(self._table))
-            open_tallies(self._slots, self._grid, self._rules, min(self._count, len(self._grid.tallies)))
-            self._tallying = True
-        return self._grid
 
     def _review(self, *, reindex: bool, make_room: bool = False) -> None:
         """Renew the rules for the bag's present weight, and the index if it has gone stale."""
@@ -207,19 +186,20 @@ class Bag:
             self._fit_frame()
             if (make_room and self._count > (1 - ROOM) * self.budget) or self._count > self.budget:
                 self._make_room()
-            self._build_index()
+            self._absorber.reindex(self.frame)
+            self._indexed = self._count
         elif self._count < self.budget / 2:
             self._squared_radius *= 0.8  # there is room for finer detail
         total = max(float(self.rows.weight.sum()), self._expected)
         self._until_review = max(REVIEW_AFTER * total, 64 * total / max(self._count, 1))
-        self._rules = Rules(
+        rules = Rules(
             # The frame of a nearly empty bag may be centred on a wild point, so it merges only copies.
             squared_radius=self.radius**2 if self._indexed >= 8 else 0.0,
             full_weight=self._full_weight(total),
             local=self._adaptive,
             stop_count=min(self.budget, 6 * self._indexed + 16),
         )
-        apply_rules(self._slots, self._index, self._count, self._rules)
+        self._absorber.follow(rules)
 
     def _full_weight(self, total: float) -> float:
         return FULL_SHARES * total / self.budget if self._adaptive else math.inf
@@ -232,27 +212,11 @@ class Bag:
         if self._adaptive:
             given = self._given_scale
             scale = column_scale(rows, scale, one_unit=self._one_unit) if given is None else given
-            shrink = float(np.median(self.frame.scale / scale)) ** 2
+        if scale is not self.frame.scale:
+            shrink = float(median(self.frame.scale / scale)) ** 2
             self._squared_radius *= shrink
             self._reach *= shrink
-        self.frame = Frame(np.median(rows.mean[:: 1 + self._count // 64], axis=0), scale)
-
-    def _build_index(self) -> None:
-        rows, size = self.rows, len(self._table)
-        variance = self.frame.variance(rows)
-        spacing, horizon = self._reach[: self._count] + 2 * variance, HORIZON if self._adaptive else math.inf
-        self._index = build_index(self.frame.coordinates(rows.mean), variance, spacing, horizon, size)
-        self._indexed = self._count
-        self._slots = Slots(
-            rows=Rows(*self._table.columns),
-            reach=self._reach,
-            variance=np.concatenate([variance, np.zeros(size - self._count)]),
-            accepts=np.zeros(size),
-            moves_at=MOVE_AFTER * self._table.weight,
-            origin=self.frame.origin,
-            inverse_scale=1 / self.frame.scale,
-            scratch=np.zeros(rows.width, np.float32),
-        )
+        self.frame = Frame(median(rows.mean[:: 1 + self._count // 64]), scale)
 
     def _make_room(self) -> None:
         target = int((1 - ROOM) * self.budget)
@@ -262,7 +226,7 @@ class Bag:
             self.rows, self._reach[: self._count], self.frame, target, full_weight, limit
         )
         self._hold(rows, reach)
-        renumber(self._grid, now_in)
+        self._absorber.renumber(now_in)
         self._squared_radius = RADIUS_SLACK * largest
         if self._count > (target + self.budget) // 2 and self._adaptive:
             self._make_room()  # the budget has been lowered
@@ -283,7 +247,7 @@ class Bag:
 
     def _keep(self, kept: Mask) -> None:
         self._hold(self.rows[kept], self._reach[: self._count][kept])
-        renumber(self._grid, np.where(kept, np.cumsum(kept) - 1, 0))
+        self._absorber.renumber(np.where(kept, kept.cumsum() - 1, 0))
 
     def _hold(self, rows: MicroClusters, reach: Floats) -> None:
         self._count = len(rows)

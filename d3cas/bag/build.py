@@ -32,39 +32,74 @@ def build_index(
     capacity = max(capacity, count)
     pivot_blocks = max(1, round(1.1 * math.sqrt(count) / LANES))
     groups = pivot_blocks * LANES
-    blocks = groups + capacity // LANES + 1
-    index = Index(
-        pivots=aligned_zeros((pivot_blocks, 1 + width, LANES)),
-        blocks=aligned_zeros((blocks, 1 + width, LANES)),
-        entry_at=np.zeros(blocks * LANES, np.int64),
+    blocks = aligned_zeros((pivot_blocks + groups + capacity // LANES + 1, 1 + width, LANES))
+    sparse_above = math.inf
+    if spacing is None:
+        spacing, horizon = np.zeros(count), math.inf
+    elif count >= 4 * groups:
+        sparse_above = _SPARSE * float(np.partition(spacing, count // 4)[count // 4])
+    index = _empty_index(blocks[:pivot_blocks], blocks[pivot_blocks:], capacity)
+    _fill(index, coordinates, bias, spacing, sparse_above, horizon)
+    return index
+
+
+def _empty_index(pivots: Singles, blocks: Singles, capacity: int) -> Index:
+    groups = len(pivots) * LANES
+    return Index(
+        pivots=pivots,
+        blocks=blocks,
+        entry_at=np.zeros(len(blocks) * LANES, np.int64),
         lane_of=np.zeros(capacity, np.int64),
         group_of=np.zeros(capacity, np.int64),
-        next_block=np.zeros(blocks, np.int64),
-        head=np.full(groups, -1, np.int64),
+        next_block=np.zeros(len(blocks), np.int64),
+        head=np.zeros(groups, np.int64),
         size=np.zeros(groups, np.int64),
         extent=np.zeros(groups, np.float32),
-        horizon=np.full(groups, np.inf, np.float32),
+        horizon=np.zeros(groups, np.float32),
         blocks_used=np.zeros(1, np.int64),
     )
-    kinds = [np.arange(count)]
-    if spacing is not None and count >= 4 * groups:
-        is_sparse = spacing > _SPARSE * np.partition(spacing, count // 4)[count // 4]
-        if is_sparse.sum() >= LANES:
-            kinds = [np.flatnonzero(~is_sparse), np.flatnonzero(is_sparse)]
-    first, pivot_bias = 0, np.full(groups, np.inf, np.float32)
-    for entries in kinds:
-        last = (
-            groups - 1
-            if entries is kinds[-1]
-            else min(max(1, (groups - 1) * len(entries) // count), groups - 2)
-        )
-        _place_pivots(index, coordinates, bias, entries, first, last, pivot_bias)
-        first = last
-    pivot_bias[-1], index.extent[-1] = _STRAY_BIAS, np.inf
-    index.pivots[:, 0], index.blocks[:, 0], index.horizon[:-1] = pivot_bias.reshape(-1, LANES), np.inf, 0
-    horizons = np.full(count, math.inf) if spacing is None or horizon == math.inf else horizon * spacing
-    _file(index, coordinates, bias, horizons)
-    return index
+
+
+@kernel
+def _fill(
+    index: Index, coordinates: Singles, bias: Singles, spacing: Floats, sparse_above: float, horizon: float
+) -> None:
+    count, strays = len(coordinates), len(index.head) - 1
+    pivot_bias = np.empty(strays + 1, np.float32)
+    for group in range(strays + 1):
+        index.head[group], index.horizon[group], pivot_bias[group] = -1, np.inf, np.inf
+    entries, dense = _dense_first(spacing, sparse_above)
+    split = strays if dense == count else min(max(1, strays * dense // count), strays - 1)
+    _place_pivots(index, coordinates, bias, entries[:dense], np.int64(0), split, pivot_bias)  # type: ignore[arg-type]
+    if dense < count:
+        _place_pivots(index, coordinates, bias, entries[dense:], split, strays, pivot_bias)
+    pivot_bias[strays], index.extent[strays] = _STRAY_BIAS, np.inf
+    for group in range(strays + 1):
+        index.pivots[group // LANES, 0, group % LANES] = pivot_bias[group]
+        index.horizon[group] = 0 if group < strays else np.inf
+    for lane in range(len(index.entry_at)):
+        index.blocks[lane // LANES, 0, lane % LANES] = np.inf
+    for entry in range(count):
+        insert(index, entry, index.group_of[entry])
+        move(index, entry, coordinates[entry], horizon * spacing[entry] if horizon < math.inf else math.inf)
+        set_bias(index, entry, bias[entry])
+
+
+@kernel
+def _dense_first(spacing: Floats, sparse_above: float) -> tuple[Ints, int]:
+    """The entries, and how many are dense. Too few sparse ones to fill a block count as dense."""
+    entries, dense = np.arange(len(spacing)), 0
+    for value in spacing:
+        dense += value <= sparse_above
+    if len(spacing) - dense < LANES:
+        return entries, len(spacing)
+    front, back = 0, dense
+    for entry in range(len(spacing)):
+        if spacing[entry] <= sparse_above:
+            entries[front], front = entry, front + 1
+        else:
+            entries[back], back = entry, back + 1
+    return entries, dense
 
 
 @kernel
@@ -148,11 +183,3 @@ def _along(coordinates: Singles, start: int, end: int, entry: int) -> float:
         base = coordinates[start, axis]
         total += (coordinates[end, axis] - base) * (coordinates[entry, axis] - base)
     return np.float64(total)
-
-
-@kernel
-def _file(index: Index, coordinates: Singles, bias: Singles, horizons: Floats) -> None:
-    for entry in range(len(coordinates)):
-        insert(index, entry, index.group_of[entry])
-        move(index, entry, coordinates[entry], horizons[entry])
-        set_bias(index, entry, bias[entry])

@@ -8,6 +8,7 @@ are of offsets from the micro-cluster's own mean, so they stay precise.
 """
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -42,9 +43,15 @@ class Grid(NamedTuple):
     weight: float  # the bag's, when the grid was made
 
 
+@lru_cache(maxsize=16)
 def no_grid(width: int) -> Grid:
-    spare, nothing = Rows(*MicroClusters.zeros("euclidean", width, 1).columns), np.zeros(width)
-    return Grid(np.zeros(0, np.uint32), np.zeros((0, 0)), spare, nothing, nothing, 0.0, 0.0)
+    """Kernels write nothing to it, so all bags share one."""
+    nothing = np.zeros(width)
+    return Grid(np.zeros(0, np.uint32), np.zeros((0, 0)), _spare_row(width), nothing, nothing, 0.0, 0.0)
+
+
+def _spare_row(width: int) -> Rows:
+    return Rows(*MicroClusters.zeros("euclidean", width, 1).columns)
 
 
 def fitting_grid(grid: Grid, rows: MicroClusters, frame: Frame, slots: int) -> Grid:
@@ -61,7 +68,7 @@ def fitting_grid(grid: Grid, rows: MicroClusters, frame: Frame, slots: int) -> G
         return grid._replace(variance=variance)
     table = np.zeros(1 << min(_CELLS_A_SLOT * slots, _MOST_CELLS).bit_length() - 1, np.uint32)
     tallies = np.zeros((slots, _AXES + 3 * rows.width))
-    return Grid(table, tallies, grid.spare, frame.origin, inverse_pitch, variance, weight)
+    return Grid(table, tallies, _spare_row(rows.width), frame.origin, inverse_pitch, variance, weight)
 
 
 @hot_kernel

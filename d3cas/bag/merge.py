@@ -4,7 +4,7 @@ import heapq
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Singles
+from ..arrays import Floats, Ints, Mask, Singles
 from ..compiled import kernel, step
 from ..micro_clusters import MicroClusters
 from .build import build_index
@@ -41,21 +41,18 @@ def merge_closest(
         index = build_index(coordinates, variance, reach[pool] + 2 * variance, horizon)
         near, distances = nearest_several(index, coordinates, NEIGHBOURS, PROBES)
         reach[pool] = _reach_factor(rows.width) * np.minimum(distances[:, 2], FAR**2)
-        distances = distances + variance[:, None].astype(np.float64)
-        # A noise point's nearest neighbours are often in a cluster, which must not be dragged out to it.
-        limits = np.full(len(pool), squared_limit or leniency**4 * STRANGER * distances[:, 2])
         snubbed = np.zeros(len(rows), dtype=bool)
-        snubbed[pool] = (distances > limits[near]).sum(axis=1) >= NEIGHBOURS // 2
+        limits, snubbed[pool] = _limits(
+            near, distances, variance, squared_limit or 0.0, leniency**4 * STRANGER
+        )
         heaviest = leniency * BELOW_FULL * full_weight
         homes, widest = _plan(
             coordinates, variance, part.weight.copy(), near, len(rows) - target, heaviest, limits
         )
         home, largest = np.arange(len(rows)), max(largest, widest)
         home[pool] = pool[homes]
-        np.maximum.at(reach, home, reach.copy())
-        survivors = home == np.arange(len(rows))
-        rows = rows[: merge_in_place(Rows(*rows.columns), home)]
-        reach, now_in = reach[survivors], (np.cumsum(survivors) - 1)[home[now_in]]
+        survivors = _follow(home, reach, now_in)
+        rows, reach = rows[: merge_in_place(Rows(*rows.columns), home)], reach[survivors]
         if squared_limit is not None or len(rows) <= enough:
             return rows, reach, now_in, largest
         # Let the snubbed look among themselves. Only if that cannot help, relax the rules for all.
@@ -71,6 +68,38 @@ def _reach_factor(width: int) -> float:
     sharp.
     """
     return 0.75 if width <= 4 else 1.5
+
+
+@kernel
+def _limits(
+    near: Ints, distances: Singles, variance: Singles, fixed: float, stranger: float
+) -> tuple[Floats, Mask]:
+    """How far each row merges, which is `fixed` unless that is 0, and whether half its neighbours refuse it.
+
+    A noise point's nearest neighbours are often in a cluster, which must not be dragged out to it.
+    """
+    limits, snubbed = np.empty(len(near)), np.empty(len(near), np.bool_)
+    for row in range(len(near)):
+        limits[row] = fixed if fixed else stranger * (np.float64(distances[row, 2]) + variance[row])
+    for row in range(len(near)):
+        refusals = 0
+        for rank, other in enumerate(near[row]):
+            refusals += np.float64(distances[row, rank]) + variance[row] > limits[other]
+        snubbed[row] = refusals >= NEIGHBOURS // 2
+    return limits, snubbed
+
+
+@kernel
+def _follow(home: Ints, reach: Floats, now_in: Ints) -> Mask:
+    """Give each home the longest reach of its rows, and point `now_in` at the homes. Says which are homes."""
+    survivors, number, count = np.empty(len(home), np.bool_), np.empty(len(home), np.int64), 0
+    for row in range(len(home)):
+        reach[home[row]] = max(reach[home[row]], reach[row])
+        survivors[row], number[row] = home[row] == row, count
+        count += home[row] == row
+    for place in range(len(now_in)):
+        now_in[place] = number[home[now_in[place]]]
+    return survivors
 
 
 @kernel

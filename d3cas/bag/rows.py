@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..compiled import kernel, step
+from ..compiled import hot_kernel, kernel, step
+
+_MOST_SCATTER, _MOST_TIME = 1e280, 1e100
 
 
 class Rows(NamedTuple):
@@ -39,6 +41,20 @@ def merge_in_place(rows: Rows, home: Ints) -> int:
             add_row(rows, count, rows, row)
         slot_of[row], count = count, count + 1
     return count
+
+
+@hot_kernel
+def are_possible(rows: Rows, most_weight: float, most_mean: float) -> bool:
+    """False for NaN as well."""
+    possible = True
+    for row in range(len(rows.weight)):
+        possible &= 0 < rows.weight[row] <= most_weight
+        possible &= abs(rows.first_seen[row]) <= _MOST_TIME and abs(rows.last_seen[row]) <= _MOST_TIME
+        for axis in range(rows.mean.shape[1]):
+            possible &= (
+                abs(rows.mean[row, axis]) <= most_mean and 0 <= rows.scatter[row, axis] <= _MOST_SCATTER
+            )
+    return possible
 
 
 @step

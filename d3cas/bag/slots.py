@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..arrays import Floats, Singles
 from ..compiled import hot_kernel, step
-from .frame import FAR, locate
+from .frame import locate, scaled_variance
 from .index import Index, move, set_bias
 from .rows import Rows
 
@@ -71,7 +71,4 @@ def _apply(slots: Slots, index: Index, rules: Rules, slot: int) -> None:
 
 @step
 def variance_of(slots: Slots, rows: Rows, row: int) -> float:
-    total = 0.0
-    for axis in range(len(slots.origin)):
-        total += rows.scatter[row, axis] * slots.inverse_scale[axis] ** 2
-    return float(min(total / rows.weight[row], FAR * FAR))
+    return scaled_variance(rows.scatter[row], rows.weight[row], slots.inverse_scale)

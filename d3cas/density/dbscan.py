@@ -8,6 +8,7 @@ from ..bag.index import Index
 from ..bag.merge import find_root
 from ..bag.queries import nearest, within
 from ..compiled import kernel
+from ..order import distinct
 from .regions import Regions
 
 WEIGHT_TO_STAY = 0.75
@@ -31,9 +32,9 @@ def dbscan(coordinates: Singles, weight: Floats, min_weight: float, before: Ints
     )
     core, labels = _label(index, coordinates, weight, needed)
     if before is not None:
-        pairs = np.unique(np.column_stack([before, labels])[core], axis=0)
-        ids, pieces = np.unique(pairs[:, 0], return_counts=True)
-        threatened = (before >= 0) & ~np.isin(before, ids[pieces == 1])
+        former = distinct(before).searchsorted(before)
+        pieces = np.bincount(distinct((former * count + labels)[core]) // count, minlength=count)
+        threatened = (before >= 0) & (pieces[former] != 1)
         if threatened.any():
             needed[threatened] *= WEIGHT_TO_STAY
             core, labels = _label(index, coordinates, weight, needed)
@@ -47,7 +48,7 @@ def _label(index: Index, coordinates: Singles, weight: Floats, needed: Floats) -
     core, root = _link_cores(index, coordinates, weight, needed)
     labels = np.full(len(weight), -1)
     if core.any():
-        labels[core] = np.unique(root[core], return_inverse=True)[1]
+        labels[core] = distinct(root[core]).searchsorted(root[core])
         cores = build_index(coordinates[core], np.zeros(core.sum(), np.float32))
         closest, squared = nearest(cores, coordinates[~core])
         labels[~core] = np.where(squared <= _REACH**2, labels[core][closest], -1)

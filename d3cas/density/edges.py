@@ -1,18 +1,23 @@
 """Where each cluster ends and noise begins: the level chosen for it."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Floats, Ints
 from ..bag.neighbours import EVERY_GROUP, nearest_several
-from ..compiled import kernel
+from ..compiled import hot_kernel, kernel
+from ..order import median, weighted_quantile
 from .hierarchy import Group
 from .landscape import Landscape
 from .levels import level_at
 
 _STEP, _BINS, _WINDOW = 0.1, 60, 6  # of the histogram of log density
+_MIDDLES = (np.arange(_BINS - _WINDOW + 1) + _WINDOW / 2) * _STEP  # of its windows
+_FURTHER = _MIDDLES - _MIDDLES[:, None]  # for each pair of windows
+_COMPARED = (_MIDDLES[:, None] >= 0.9) & (_FURTHER >= _WINDOW * _STEP) & (_FURTHER <= 2)
 _SLOWEST_TAIL = 0.45  # a Gaussian's tail shrinks at 1 in the plane, and heavy tails more slowly
 _BACKGROUND_EVIDENCE = 2.5
 _ADJACENT = 5  # times a row's own weight: the neighbours that lie right beside it
@@ -33,24 +38,30 @@ def choose_levels(land: Landscape, groups: list[Group], min_weight: float) -> tu
     bulks = [_cluster_bulk(land, group, min_weight) for group in groups]
     below = np.full(len(land.weight), np.inf)
     for group, bulk in zip(groups, bulks, strict=True):
-        below[group.rows] = (np.log(land.level[group.rows]) - bulk.typical) / bulk.unit
+        below[group.rows] = (land.log_level[group.rows] - bulk.typical) / bulk.unit
     background = _background(below, land.weight / land.observation)
-    if background < math.inf and _is_rim(land, below, background):
+    if background < math.inf and _is_rim(land.weight, land.near, below, background):
         background = math.inf
     _, typical, fence, unit = np.array(bulks).T
     return np.exp(typical), np.exp(np.minimum(fence, typical + unit * background))
 
 
-def _is_rim(land: Landscape, below: Floats, background: float) -> bool:
+@hot_kernel
+def _is_rim(weight: Floats, near: Ints, below: Floats, background: float) -> bool:
     """Whether what looks like a background is one layer of micro-clusters around the clusters.
 
     Wide ones at a cluster's edge hold its whole tail, which piles that weight up at one level.
     """
-    rows = np.flatnonzero((below > background) & (below < background + 2))
-    weight, near = land.weight[rows], land.near[rows]
-    adjacent = np.cumsum(land.weight[near], axis=1) - land.weight[near] < _ADJACENT * weight[:, None]
-    touches = (adjacent & (below[near] <= background)).any(axis=1)
-    return bool(weight[touches].sum() > _RIM_SHARE * weight.sum())
+    layer = touching = 0.0
+    for row in range(len(weight)):
+        if background < below[row] < background + 2:
+            layer, passed = layer + weight[row], 0.0
+            for other in near[row]:
+                if passed < _ADJACENT * weight[row] and below[other] <= background:
+                    touching += weight[row]
+                    break
+                passed += weight[other]
+    return touching > _RIM_SHARE * layer
 
 
 def are_background(land: Landscape, groups: list[Group], typicals: Floats, noise: Ints) -> list[bool]:
@@ -61,30 +72,38 @@ def are_background(land: Landscape, groups: list[Group], typicals: Floats, noise
     if len(noise) == 0:
         return [False] * len(groups)
     usual, most = land.level_quantile(0.5, noise), 2 * land.weight[noise].sum()
-    weights = np.array([land.weight[group.rows].sum() for group in groups])
-    growths = np.array([land.growth_of(group.rows) for group in groups])
-    stand_out = typicals < 0.75**growths * np.array([group.border for group in groups])
-    alike = ~stand_out & (weights <= most) & (typicals > 0.7**growths * usual)
-    return list(alike & (weights[alike].sum() <= most))
+    alike = []  # the weight of each that is, or 0
+    for group, typical in zip(groups, typicals.tolist(), strict=True):
+        growth = land.growth_of(group.rows)
+        is_flat = typical >= 0.75**growth * group.border and typical > 0.7**growth * usual
+        alike.append(weight if is_flat and (weight := land.weight[group.rows].sum()) <= most else 0.0)
+    are_few = sum(alike) <= most
+    return [bool(are_few and weight) for weight in alike]
 
 
 def is_even_scatter(land: Landscape, rows: Ints, contrast: float = 1.3) -> bool:
     """Whether random places in the rows' box are about as dense as the rows themselves (Hopkins's test)."""
-    inside = land.coordinates[rows]
-    probes = np.random.default_rng(0).uniform(inside.min(axis=0), inside.max(axis=0), (256, inside.shape[1]))
+    inside = land.coordinates[rows].astype(np.float64)
+    low, high = inside.min(axis=0), inside.max(axis=0)
+    probes = low + (high - low) * _unit_probes(len(low))
     near, distance = nearest_several(land.index, probes.astype(np.float32), land.near.shape[1], EVERY_GROUP)
     at_probes = level_at(land.weight, near, distance.astype(np.float64), land.smoothing)
     # A probe has no weight of its own, so the rows leave theirs out too.
     at_rows = level_at(land.weight, land.near[rows, 1:], land.distance[rows, 1:], land.smoothing)
-    typical = np.quantile(at_rows, 0.5, weights=land.weight[rows], method="inverted_cdf")
-    return math.log(np.median(at_probes) / typical) < math.log(contrast) * land.growth_of(rows)
+    typical = weighted_quantile(at_rows, land.weight[rows], 0.5)
+    return math.log(median(at_probes) / typical) < math.log(contrast) * land.growth_of(rows)
+
+
+@lru_cache(maxsize=4)
+def _unit_probes(width: int) -> Floats:
+    return np.random.default_rng(0).random((256, width))
 
 
 def _cluster_bulk(land: Landscape, group: Group, min_weight: float) -> Bulk:
-    rows = group.rows[np.argsort(land.level[group.rows])]
+    rows = group.rows[land.level[group.rows].argsort()]
     bulk = _bulk(land, rows, min_weight)
     rest = rows[bulk.size :]
-    if land.weight[rest].sum() < max(min_weight, land.weight[rows].sum() / 4):
+    if not len(rest) or land.weight[rest].sum() < max(min_weight, land.weight[rows].sum() / 4):
         return bulk
     # Either a cluster in heavy noise, or a dense spot in a wider cluster.
     wider = _bulk(land, rest, min_weight)
@@ -96,24 +115,18 @@ def _cluster_bulk(land: Landscape, group: Group, min_weight: float) -> Bulk:
 
 
 def _bulk(land: Landscape, rows: Ints, min_weight: float) -> Bulk:
-    weight = land.weight[rows]
-    return Bulk(
-        *_grow(
-            np.log(land.level[rows]),
-            weight.cumsum(),
-            (weight * land.growth[rows]).cumsum(),
-            float(min_weight),
-        )
-    )
+    return Bulk(*_grow(land.log_level[rows], land.weight[rows], land.growth[rows], float(min_weight)))
 
 
 @kernel
-def _grow(logs: Floats, taken: Floats, growths: Floats, min_weight: float) -> tuple[int, float, float, float]:
+def _grow(
+    logs: Floats, weights: Floats, growths: Floats, min_weight: float
+) -> tuple[int, float, float, float]:
     """Grow from the densest rows until all within a fence for outliers are in, as in Tukey's box plot.
 
-    Noise may outweigh the cluster in its group, so the quartiles of the whole group would not do. `taken` and
-    `growths` are running sums of weight, and of growth times weight.
+    Noise may outweigh the cluster in its group, so the quartiles of the whole group would not do.
     """
+    taken, growths = weights.cumsum(), (weights * growths).cumsum()
     count = min(int(np.searchsorted(taken, min_weight)) + 1, len(logs))
     while True:
         weight = taken[count - 1]
@@ -129,20 +142,29 @@ def _grow(logs: Floats, taken: Floats, growths: Floats, min_weight: float) -> tu
             count += 1
 
 
+@kernel
 def _background(below: Floats, counts: Floats) -> float:
     """How far below its cluster's typical log density a row is background noise; infinite if there is none.
 
     A cluster's tail holds less and less weight at lower and lower density. Where it stops shrinking, a
     background has taken over.
     """
-    histogram = np.histogram(below, _BINS, (0, _BINS * _STEP), weights=counts)[0]
-    sums = np.convolve(np.maximum(histogram, 0), np.ones(_WINDOW), "valid")
-    middle = (np.arange(len(sums)) + _WINDOW / 2) * _STEP
-    further = middle - middle[:, None]  # for each pair of windows
-    shrink = np.exp(-_SLOWEST_TAIL * further)
-    excess = 2 * (np.sqrt(sums) - np.sqrt(shrink * (sums[:, None] + 1))) / np.sqrt(1 + shrink)
-    compared = (middle[:, None] >= 0.9) & (further >= _WINDOW * _STEP) & (further <= 2)
-    evidence = np.where(compared, excess, -np.inf).max(axis=1)
-    if evidence.max() < _BACKGROUND_EVIDENCE:
-        return math.inf
-    return float(middle[np.argmax(evidence >= 0.95 * evidence.max())])
+    sums = np.zeros(len(_MIDDLES))
+    for row in range(len(below)):
+        if 0 <= below[row] < _BINS * _STEP:
+            last = int(below[row] / _STEP)
+            for window in range(max(last - _WINDOW + 1, 0), min(last + 1, len(sums))):
+                sums[window] += counts[row]
+    evidence, most = np.empty(len(sums)), -math.inf
+    for window in range(len(sums)):
+        evidence[window] = -math.inf
+        for other in range(window, len(sums)):
+            if _COMPARED[window, other]:
+                shrink = math.exp(-_SLOWEST_TAIL * _FURTHER[window, other])
+                excess = 2 * (math.sqrt(sums[other]) - math.sqrt(shrink * (sums[window] + 1)))
+                evidence[window] = max(evidence[window], excess / math.sqrt(1 + shrink))
+        most = max(most, evidence[window])
+    for window in range(len(sums)):
+        if most >= _BACKGROUND_EVIDENCE and evidence[window] >= 0.95 * most:
+            return float(_MIDDLES[window])
+    return math.inf

@@ -1,5 +1,6 @@
 """DBSCAN at every eps at once. As eps rises, peaks of density grow and meet; which meetings are real?"""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..bag.merge import find_root
 from ..compiled import kernel
+from ..order import distinct
 from .landscape import Landscape
 from .separation import Judge, Saddle
 
@@ -21,36 +23,48 @@ class Group(NamedTuple):
 def separate_groups(land: Landscape, judge: Judge) -> list[Group]:
     """Share all rows among groups that are clearly apart."""
     owner = _climb(land.weight, land.near, land.distance, land.level, land.smoothing)
-    densest_first, rank = np.argsort(land.level, kind="stable"), np.empty(len(owner), np.int64)
+    densest_first, rank = land.level.argsort(kind="stable"), np.empty(len(owner), np.int64)
     rank[densest_first] = np.arange(len(owner))
-    ordered = np.argsort(owner * len(owner) + rank)
-    saddles = _saddles(land, owner, ordered)
-    groups = {
-        int(owner[rows[0]]): rows for rows in np.split(ordered, np.flatnonzero(np.diff(owner[ordered])) + 1)
-    }
+    ordered = (owner * len(owner) + rank).argsort()
+    peaks = distinct(owner)
+    edges = pairwise([*owner[ordered].searchsorted(peaks).tolist(), len(owner)])
+    groups = {peak: ordered[start:end] for peak, (start, end) in zip(peaks.tolist(), edges, strict=True)}
     # For each group, its neighbours, and the number of the densest saddle that it shares with each.
     touching: dict[int, dict[int, int]] = {name: {} for name in groups}
-    for number, (left, right, _) in enumerate(saddles):
-        touching[owner[left]][owner[right]] = touching[owner[right]][owner[left]] = number
+    saddles = _saddles(land, owner, ordered, touching)
     apart, count = set(), 0
     while count != len(groups):  # two groups are judged again whenever one of them has grown
         count = len(groups)
         for number, saddle in enumerate(saddles):
-            kept, other = sorted((int(owner[saddle.left]), int(owner[saddle.right])))
-            trial = (number, len(groups[kept]) + len(groups[other]))
-            if touching[kept].get(other) != number or trial in apart:
+            kept, other = owner.item(saddle.left), owner.item(saddle.right)
+            if touching[kept].get(other) != number:
+                continue
+            kept, other = min(kept, other), max(kept, other)
+            if (trial := (number, len(groups[kept]) + len(groups[other]))) in apart:
                 continue
             if judge.are_apart(groups[kept], groups[other], saddle):
                 apart.add(trial)
-                continue
-            owner[groups[other]] = kept
-            rows = np.concatenate([groups[kept], groups.pop(other)])
-            groups[kept] = densest_first[np.sort(rank[rows])]
-            _hand_over(touching, other, kept)
+            else:
+                groups[kept] = _joined(groups[kept], groups.pop(other), rank, owner)
+                _hand_over(touching, other, kept)
     borders = {
         name: min((saddles[n].level for n in touching[name].values()), default=np.inf) for name in groups
     }
     return [Group(rows, borders[name]) for name, rows in groups.items()]
+
+
+@kernel
+def _joined(kept: Ints, other: Ints, rank: Ints, owner: Ints) -> Ints:
+    """The rows of two groups, still in order of rank. Those of `other` get the owner of `kept`."""
+    rows, taken = np.empty(len(kept) + len(other), np.int64), 0
+    for place in range(len(rows)):
+        left = place - taken
+        if taken == len(other) or (left < len(kept) and rank[kept[left]] < rank[other[taken]]):
+            rows[place] = kept[left]
+        else:
+            rows[place], owner[other[taken]] = other[taken], owner[kept[0]]
+            taken += 1
+    return rows
 
 
 def _hand_over(touching: dict[int, dict[int, int]], absorbed: int, kept: int) -> None:
@@ -79,15 +93,21 @@ def _climb(weight: Floats, near: Ints, distance: Floats, level: Floats, smoothin
     return peak
 
 
-def _saddles(land: Landscape, peak: Ints, by_peak: Ints) -> list[Saddle]:
-    """One for each pair of neighbouring peaks, in the order in which a rising eps reaches them."""
+def _saddles(land: Landscape, peak: Ints, by_peak: Ints, touching: dict[int, dict[int, int]]) -> list[Saddle]:
+    """One for each pair of neighbouring peaks, in the order in which a rising eps reaches them.
+
+    Enters each one's number in `touching`.
+    """
     # A level is a mean over a neighbourhood, whose farthest member is 1 + growth times as far, squared.
     shrink = 1 / (1 + land.growth_of(by_peak))
     left, right, level, cost = _best_links(land.near, land.distance, land.level, peak, by_peak, shrink)
-    order = np.argsort(cost, kind="stable")
-    pair = np.minimum(peak[left], peak[right]) * len(peak) + np.maximum(peak[left], peak[right])
-    firsts = order[np.sort(np.unique(pair[order], return_index=True)[1])]
-    return list(map(Saddle, left[firsts].tolist(), right[firsts].tolist(), level[firsts].tolist()))
+    order, saddles = cost.argsort(kind="stable"), list[Saddle]()
+    columns = (column[order].tolist() for column in (peak[left], peak[right], left, right, level))
+    for one, other, left_row, right_row, height in zip(*columns, strict=True):
+        if other not in touching[one]:
+            touching[one][other] = touching[other][one] = len(saddles)
+            saddles.append(Saddle(left_row, right_row, height))
+    return saddles
 
 
 @kernel

@@ -12,7 +12,9 @@ from ..bag.build import build_index
 from ..bag.frame import Frame
 from ..bag.index import Index
 from ..bag.neighbours import EVERY_GROUP, nearest_several
+from ..compiled import hot_kernel
 from ..micro_clusters import MicroClusters
+from ..order import median, weighted_quantile
 from .levels import level_at
 from .repeats import independent_points, tamed
 
@@ -32,6 +34,7 @@ class Landscape:
     coordinates: Singles
     variances: Singles  # for each row and axis
     weight: Floats
+    total: float  # of the weights
     index: Index
     near: Ints  # the nearest rows, nearest first
     distance: Floats  # to each of them, from point to point
@@ -47,18 +50,21 @@ class Landscape:
         return replace(self, smoothing=mass, level=level_at(self.weight, self.near, self.distance, mass))
 
     @cached_property
+    def log_level(self) -> Floats:
+        return np.log(self.level)
+
+    @property
     def fewest(self) -> float:
         """The fewest independent points that say something about density here."""
-        return fewest_points(float(self.weight.sum()) / self.observation)
+        return fewest_points(self.total / self.observation)
 
     def level_quantile(self, share: float, rows: Ints | slice = slice(None)) -> float:
         """The level that this share of the rows' weight lies at or below."""
-        return float(np.quantile(self.level[rows], share, weights=self.weight[rows], method="inverted_cdf"))
+        return weighted_quantile(self.level[rows], self.weight[rows], share)
 
     def growth_of(self, rows: Ints) -> float:
         """A change in log level, divided by this, is a change in log density."""
-        weight = self.weight[rows]
-        return float(weight @ self.growth[rows] / weight.sum())
+        return _mean_of(self.growth, self.weight, rows)
 
 
 def survey(
@@ -74,17 +80,18 @@ def survey(
     points = min(independent_points(weight, variance, near, distance), most_points)
     observation = total / points
     # One micro-cluster says little about density, so a coarse bag is smoothed over several.
-    few_rows = total * min(3.5 / count, 0.03 if np.median(variance) > 0 else 0.015)
+    few_rows = total * min(3.5 / count, 0.03 if median(variance) > 0 else 0.015)
     smoothing = max(fewest_points(points), min(fewest_points(points), 9) * observation, few_rows)
     half, level, double, fourfold = (
         level_at(weight, near, distance, smoothing * by) for by in (0.5, 1, 2, 4)
     )
     # A thick curve is a curve only at the wider scale; clumps of repeated points show at the narrower.
-    growth = np.clip(np.maximum(np.log2(fourfold / double), 0.7 * np.log2(level / half)), *GROWTH)
+    growth = np.maximum(np.log2(fourfold / double), 0.7 * np.log2(level / half)).clip(*GROWTH)
     return Landscape(
         coordinates,
         frame.variances(rows),
         weight,
+        total,
         index,
         near,
         distance,
@@ -93,6 +100,14 @@ def survey(
         level,
         growth,
     )
+
+
+@hot_kernel
+def _mean_of(values: Floats, weight: Floats, rows: Ints) -> float:
+    total = taken = 0.0
+    for row in rows:
+        total, taken = total + weight[row] * values[row], taken + weight[row]
+    return total / taken
 
 
 def fewest_points(points: float) -> float:

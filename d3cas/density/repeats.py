@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..arrays import Floats, Ints, Singles
-from ..micro_clusters import even_steps
+from ..compiled import hot_kernel, kernel
+from ..order import even_steps, median, quantile
 from .levels import level_at
 
 FEW_POINTS = 30  # with no more distinct points than this, the copies of each are all there is to cluster
@@ -18,11 +19,39 @@ def tamed(weight: Floats, variance: Singles, distance: Floats, min_weight: float
     A flood stays heavy enough to be a cluster: one with 5% of the weight, or 0.3% where others are sparse.
     """
     if len(weight) > FEW_POINTS:
-        usual, share, around = np.median(weight), weight / weight.sum(), distance[:, 10]
-        stands_alone = (share >= 0.003) & (weight >= 10 * usual) & (around > 9 * np.median(around))
-        is_repeat = (variance == 0) & (share < 0.05) & ~stands_alone
-        weight = np.where(is_repeat, np.minimum(weight, 3 * max(usual, 1.0)), weight)
-    return _capped(weight, lowest_cap=max(min_weight, 50.0))
+        around = distance[:, 10].copy()
+        weight = _without_repeats(weight, variance, around, median(weight), median(around))
+    lightest_first = weight.copy()
+    lightest_first.sort()
+    return np.minimum(weight, _cap(lightest_first, float(max(min_weight, 50.0))))
+
+
+@kernel
+def _without_repeats(
+    weight: Floats, variance: Singles, around: Floats, usual_weight: float, usual_around: float
+) -> Floats:
+    """`around` is the distance to each row's tenth neighbour."""
+    lowered, total = weight.copy(), weight.sum()
+    for row in range(len(weight)):
+        share = weight[row] / total
+        stands_alone = share >= 0.003 and weight[row] >= 10 * usual_weight and around[row] > 9 * usual_around
+        if variance[row] == 0 and share < 0.05 and not stands_alone:
+            lowered[row] = min(weight[row], 3 * max(usual_weight, 1.0))
+    return lowered
+
+
+@hot_kernel
+def _cap(lightest_first: Floats, lowest_cap: float) -> float:
+    """The weight above which a row would be too large a share of the capped total."""
+    cap, lighter, all_allowed = lowest_cap, 0.0, True
+    for place, weight in enumerate(lightest_first):
+        lighter += weight
+        most = max(HEAVIEST_SHARE * (lighter + weight * (len(lightest_first) - 1 - place)), lowest_cap)
+        if weight <= most:
+            cap = max(cap, most)
+        else:
+            all_allowed = False
+    return np.inf if all_allowed else cap
 
 
 def independent_points(weight: Floats, variance: Singles, near: Ints, distance: Floats) -> float:
@@ -33,28 +62,31 @@ def independent_points(weight: Floats, variance: Singles, near: Ints, distance: 
     level grows with weight differs from one place to the next.
     """
     total, (least, most) = float(weight.sum()), POINTS_WORTH
-    distinct = float(np.where(variance > 0, weight, np.minimum(weight, 1)).sum())
     if len(weight) <= FEW_POINTS:
         return min(total, most)
+    distinct = float(np.where(variance > 0, weight, np.minimum(weight, 1)).sum())
     if distinct <= least:
         return distinct
     rise = np.log(
         level_at(weight, near, distance, total / 250) / level_at(weight, near, distance, total / 500)
     )
     sample = even_steps(weight, 1_000)
-    beyond = np.minimum(
-        (np.cumsum(weight[near[sample]], axis=1) < total / 125).sum(axis=1), near.shape[1] - 1
-    )
-    low, high = np.quantile(rise[sample] - rise[near[sample, beyond]], [0.25, 0.75])
+    differences = (rise - rise[_first_beyond(weight, near, total / 125)])[sample]
+    differences.sort()
+    low, high = quantile(differences, 0.25), quantile(differences, 0.75)
     by_roughness = 260 / max(high - low, 0.01) ** 2.4  # fitted to sets of known size, drawn again and again
     as_given = POINTS_TAKEN_AS_GIVEN * min(1.0, POINTS_TAKEN_AS_GIVEN / distinct)
     return max(least, min(distinct, max(min(by_roughness, most), as_given)))
 
 
-def _capped(weight: Floats, lowest_cap: float) -> Floats:
-    lightest_first = np.sort(weight)
-    total_if_capped = np.cumsum(lightest_first) + lightest_first * np.arange(len(weight))[::-1]
-    allowed = lightest_first <= np.maximum(HEAVIEST_SHARE * total_if_capped, lowest_cap)
-    if allowed.all():
-        return weight
-    return np.minimum(weight, max(HEAVIEST_SHARE * total_if_capped[allowed].max(initial=0), lowest_cap))
+@kernel
+def _first_beyond(weight: Floats, near: Ints, mass: float) -> Ints:
+    """For each row, the neighbour that completes `mass` of weight, or else the last."""
+    beyond = np.empty(len(near), np.int64)
+    for row in range(len(near)):
+        taken = 0.0
+        for other in near[row]:
+            beyond[row], taken = other, taken + weight[other]
+            if taken >= mass:
+                break
+    return beyond

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..compiled import hot_kernel, kernel
+from ..order import distinct
 from .landscape import Landscape
 from .valleys import BEST_SHARE, Cloud, valley_evidence
 
@@ -45,68 +46,82 @@ class _Evidence(NamedTuple):
     former_weight: Floats
     min_weight: float
     smoothing: float
+    observation: float
+    fewest: float
+    has_past: bool
 
 
-class _Side(NamedTuple):
-    weight: float
-    is_heavy_enough: bool
-    was_cluster: bool  # whether it holds most of a cluster of the last pass
-    mostly: int  # the cluster of the last pass that most of it was in; 0 for none
+def could_hold_a_cluster(land: Landscape, min_weight: float, before: Ints | None) -> bool:
+    """False if all rows together are too light for the most lenient verdict."""
+    had_clusters = before is not None and before.max() >= 0
+    return land.total >= 0.999 * min_weight * (WEIGHT_TO_STAY if had_clusters else 1)
 
 
 class Judge:
     """`before` is each row's cluster id in the last pass, or -1; None if there was no such pass."""
 
     def __init__(self, land: Landscape, min_weight: float, before: Ints | None) -> None:
-        self._land, self._has_past = land, before is not None
         self._cloud = Cloud(land.coordinates, land.variances, land.weight / land.observation)
         known = np.full(len(land.weight), -1) if before is None else before
-        former = np.searchsorted(np.unique(known[known >= 0]), known, side="right")
+        former = distinct(known[known >= 0]).searchsorted(known, side="right")
         self._evidence = _Evidence(
             land.weight,
-            np.log(land.level),
+            land.log_level,
             land.growth,
             former,
-            np.bincount(former, land.weight).astype(np.float64),
+            np.asarray(np.bincount(former, land.weight), np.float64),
             float(min_weight),
             float(land.smoothing),
+            float(land.observation),
+            land.fewest,
+            before is not None,
         )
 
     def is_heavy_enough(self, rows: Ints) -> bool:
-        return _side(self._evidence, rows).is_heavy_enough
+        return _weigh(self._evidence, rows)[1]
 
     def was_cluster(self, rows: Ints) -> bool:
-        return _side(self._evidence, rows).was_cluster
+        return _weigh(self._evidence, rows)[2]
 
     def are_apart(self, left: Ints, right: Ints, saddle: Saddle) -> bool:
         """`left` and `right` list their rows densest first."""
-        evidence, log_saddle = self._evidence, math.log(saddle.level)
-        one, other = _side(evidence, left), _side(evidence, right)
-        if not (one.is_heavy_enough and other.is_heavy_enough):
-            return False
-        were_apart = len({one.mostly, other.mostly} - {0}) == 2
-        doubt = TO_STAY_APART if were_apart else TO_COME_APART if self._has_past else 0.0
-        if all(_peak(evidence, rows, log_saddle) > CLEAR_PEAK + doubt / 2 for rows in (left, right)):
-            return True
-        lighter = min(one.weight, other.weight) / self._land.observation
-        height = min(_height(evidence, left, log_saddle), _height(evidence, right, log_saddle))
-        # Levels over few points are noisy, and so are heights.
-        height *= self._land.fewest / 10
-        wanted = NEEDED + doubt - FOR_HEIGHT * height - FOR_SIZE * math.log(lighter / 100)
-        if not WORST_VALLEY <= wanted <= 2 * math.sqrt(BEST_SHARE * lighter):
-            return wanted < WORST_VALLEY  # no valley could change the verdict
-        middle = (self._land.coordinates[saddle.left] + self._land.coordinates[saddle.right]) / 2
+        wanted, were_apart = _valley_wanted(self._evidence, left, right, math.log(saddle.level))
+        if math.isinf(wanted):
+            return wanted < 0
+        middle = (self._cloud.coordinates[saddle.left] + self._cloud.coordinates[saddle.right]) / 2
         return valley_evidence(self._cloud, left, right, middle, were_apart) > wanted
 
 
-def _side(evidence: _Evidence, rows: Ints) -> _Side:
-    weight, was_cluster, mostly = _weigh(evidence, rows)
-    needed = evidence.min_weight * (WEIGHT_TO_STAY if was_cluster else 1)
-    return _Side(weight, weight >= needed, was_cluster, mostly)
+@kernel
+def _valley_wanted(evidence: _Evidence, left: Ints, right: Ints, log_saddle: float) -> tuple[float, bool]:
+    """The evidence of a valley that would part two groups, and whether they were apart in the last pass.
+
+    It is plus or minus infinity where no valley could change the verdict.
+    """
+    left_weight, left_is_heavy, _, left_former = _weigh(evidence, left)
+    right_weight, right_is_heavy, _, right_former = _weigh(evidence, right)
+    were_apart = 0 != left_former != right_former != 0
+    if not (left_is_heavy and right_is_heavy):
+        return math.inf, were_apart
+    doubt = TO_STAY_APART if were_apart else TO_COME_APART if evidence.has_past else 0.0
+    if min(_peak(evidence, left, log_saddle), _peak(evidence, right, log_saddle)) > CLEAR_PEAK + doubt / 2:
+        return -math.inf, were_apart
+    lighter = min(left_weight, right_weight) / evidence.observation
+    height = min(_height(evidence, left, log_saddle), _height(evidence, right, log_saddle))
+    # Levels over few points are noisy, and so are heights.
+    height *= evidence.fewest / 10
+    wanted = NEEDED + doubt - FOR_HEIGHT * height - FOR_SIZE * math.log(lighter / 100)
+    if wanted < WORST_VALLEY:
+        return -math.inf, were_apart
+    return wanted if wanted <= 2 * math.sqrt(BEST_SHARE * lighter) else math.inf, were_apart
 
 
 @kernel
-def _weigh(evidence: _Evidence, rows: Ints) -> tuple[float, bool, int]:
+def _weigh(evidence: _Evidence, rows: Ints) -> tuple[float, bool, bool, int]:
+    """A group's weight, whether that is enough for a cluster, and two links to the last pass's clusters.
+
+    Those are whether it holds most of one, and the one that most of it was in, or 0.
+    """
     held, weight = np.zeros(len(evidence.former_weight)), 0.0
     for row in rows:
         held[evidence.former[row]] += evidence.weight[row]
@@ -115,7 +130,8 @@ def _weigh(evidence: _Evidence, rows: Ints) -> tuple[float, bool, int]:
     for former in range(1, len(held)):
         was_cluster |= held[former] > 0.6 * evidence.former_weight[former]
         most = former if held[former] > held[most] else most
-    return weight, was_cluster, most if was_cluster or held[most] > weight / 2 else 0
+    needed = evidence.min_weight * (WEIGHT_TO_STAY if was_cluster else 1)
+    return weight, weight >= needed, was_cluster, most if was_cluster or held[most] > weight / 2 else 0
 
 
 @hot_kernel

@@ -17,6 +17,7 @@ HALF_LIVES = 7  # of silence, after which a campaign is over
 COPIES_KEPT = 32  # of one campaign, so that a flood does not push the others past the horizon
 LISTED = 100
 _CAPACITY = HORIZON * 3 // 2
+_GROWTH = 4
 
 
 class Campaigns:
@@ -29,8 +30,10 @@ class Campaigns:
         """The documents that a copy can still be matched with."""
         return len(self._groups)
 
-    def _load(self, state: CampaignState) -> None:
-        self._links = Links(max(_CAPACITY, len(state.groups) + BLOCK))
+    def _load(self, state: CampaignState, coming: int = 0) -> None:
+        # The index grows with the stream, since at full size it takes some 20 MB.
+        needed = len(state.groups) + coming
+        self._links = Links(max(needed, min(_GROWTH * needed, _CAPACITY)))
         self._links.add(state.signatures, state.groups)
         self._groups, self._tallies, self._examples = state.groups, state.tallies.copy(), dict(state.examples)
 
@@ -40,6 +43,8 @@ class Campaigns:
 
     def add(self, documents: Documents, weight: Floats, half_life: float) -> Floats:
         """Take up to a block of documents, and give the weight that each should have in its topic."""
+        if len(self._links) + len(documents) > self._links.capacity:
+            self._load(self.state(), len(documents))
         start, tallies = len(self._links), self._tallies + Tallies.of(documents, weight)
         self._links.add(documents.signatures)
         before = np.concatenate([self._groups, np.arange(start, len(self._links))])

@@ -34,6 +34,10 @@ class Links:
         return self._size
 
     @property
+    def capacity(self) -> int:
+        return len(self._parents)
+
+    @property
     def signatures(self) -> Hashes:
         return self._signatures[: self._size]
 

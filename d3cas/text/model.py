@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Self
 
 import numpy as np
 
@@ -41,7 +40,11 @@ class TextModel(Model):
     """
 
     def __init__(
-        self, parameters: Parameters, dimensions: int = MAP_DIMENSIONS, fields: Sequence[str] | None = None
+        self,
+        parameters: Parameters,
+        dimensions: int = MAP_DIMENSIONS,
+        fields: Sequence[str] | None = None,
+        state: ModelState | None = None,
     ) -> None:
         if parameters.eps is not None and parameters.eps >= 1:
             raise InputError(
@@ -49,24 +52,20 @@ class TextModel(Model):
             )
         self._least = LEAST_SIMILARITY if parameters.eps is None else 1 - parameters.eps
         self._budget = replace(parameters, eps=None, radius=None).budget(MAP_DIMENSIONS)
-        self.tree = Tree(self._least, self._budget)
-        self._campaigns, self._restored = Campaigns(), False
-        self._waiting: list[Documents] = []
-        super().__init__(parameters, MAP_DIMENSIONS, fields)
+        text = state.text if state else None
+        self.tree = Tree(self._least, self._budget, text.tree if text else None)
+        self._campaigns, self._restored = Campaigns(text.campaigns if text else None), state is not None
+        self._waiting = [text.waiting] if text else []
+        super().__init__(parameters, MAP_DIMENSIONS, fields, state)
 
-    @classmethod
-    def restore(cls, parameters: Parameters, state: ModelState, fields: Sequence[str] | None = None) -> Self:
+    @staticmethod
+    def _check_kind(state: ModelState) -> None:
         if state.text is None and state.points_seen:
             raise StateError("the stored model was made of points, not of texts")
-        model = super().restore(parameters, replace(state, text=None), fields)
-        if state.text is not None:
-            model.tree, model._waiting = (
-                Tree(model._least, model._budget, state.text.tree),
-                [state.text.waiting],
+        if state.dimensions != MAP_DIMENSIONS:
+            raise StateError(
+                f"the stored model has {state.dimensions} dimensions, which no model of texts has"
             )
-            model._campaigns = Campaigns(state.text.campaigns)
-        model._restored = True
-        return model
 
     def state(self) -> ModelState:
         text = TextState(self.tree.state(), Documents.join(self._waiting), self._campaigns.state())

@@ -37,6 +37,7 @@ class Tree:
         self.words, self.evicted_weight, self._unnoted = dict(state.words), state.evicted_weight, 0
         self._frequencies, self._focus = state.frequencies, state.focus
         self._unrefined = state.unrefined
+        self._evict()  # the budget may have been lowered
 
     def state(self) -> TreeState:
         self.take_notes()
