@@ -33,8 +33,8 @@ class Summariser:
         self._parameters, self._dimensions, self._tick = parameters, dimensions, tick
         self._metric = METRICS[parameters.metric]
         self._width = self._metric.width(dimensions)
-        self._budget = parameters.budget(dimensions)
-        self._chunk = max(2 * self._budget, min(1 << 16, _CHUNK_VALUES // self._width))
+        self.budget = parameters.budget(dimensions)
+        self._chunk = max(2 * self.budget, min(1 << 16, _CHUNK_VALUES // self._width))
         self._idle: list[Bag] = []  # drained bags, which start faster than new ones
         self._reset()
 
@@ -90,12 +90,12 @@ class Summariser:
 
     def _take(self, positions: Floats, times: Floats, weights: Floats) -> None:
         count, span = len(positions), self._span_of(times)
-        if span is not None and (span in self._bags or count >= self._budget):
+        if span is not None and (span in self._bags or count >= self.budget):
             self._bag_for(span).add_points(positions, times, weights)
             return
         self._buffer.append((positions.copy(), np.full(count, times), np.full(count, weights)))
         self._buffered += count
-        if self._buffered >= (self._budget if self._span == math.inf else self._chunk):
+        if self._buffered >= (self.budget if self._span == math.inf else self._chunk):
             self._drain()
 
     def _drain(self) -> None:
@@ -110,7 +110,7 @@ class Summariser:
         for start, size in zip(starts[sizes >= _FEW], sizes[sizes >= _FEW], strict=True):
             rows = order[start : start + size]
             span = self._span_of(times[rows[:1]])
-            if span is not None and (span in self._bags or size >= self._budget):
+            if span is not None and (span in self._bags or size >= self.budget):
                 self._bag_for(span).add_points(positions[rows], times[rows], weights[rows])
                 loose[start : start + size] = False
         if len(rows := order[loose]):

@@ -19,12 +19,12 @@ from ..api.inlet import InletUnavailableError, pending
 from ..common import wire
 from ..common.anomalies import Lookout, few
 from ..common.bundle import Bundle
+from ..common.bundling import Bundler, sampled
 from ..common.decoding import Batch
-from ..common.records import Records
-from ..common.sampling import Sampler
+from ..common.group_limit import GroupLimit
+from ..common.groups import UNGROUPED
 from ..common.settings import EngineSettings
 from ..common.store import Store, StoreUnavailableError
-from ..common.summarising import KeyBatches, summariser_for
 from ..offline_master import Master
 from ..offline_master.webhook import Webhook
 
@@ -44,7 +44,7 @@ class _Post(NamedTuple):
     batch: Batch
     size: int
     times: Floats
-    records: Records
+    records: Bundle
     anomalies: list[Event]
     committed: Future[None]
 
@@ -64,10 +64,10 @@ class LocalEngine:
         self._follower, self._webhook = follower, webhook
         self._settings, self._store, self._on_commit = settings, store, on_commit
         self._layout = settings.layout()
-        self._summariser, self._keys = summariser_for(settings), KeyBatches(settings)
+        self._bundler = Bundler(settings, samples=False)
         self._lookout = Lookout(settings)
         self._waiting: list[_Post] = []
-        self._names: list[tuple[int, str | None, Future[None]]] = []
+        self._names: list[tuple[int, str | None, str, Future[None]]] = []
         self._arrived = threading.Condition()
         self._closed = False
         self._load()
@@ -76,15 +76,18 @@ class LocalEngine:
     def missing(self) -> str | None:
         return self._unwritable or (self._follower.missing if self._follower else None)
 
+    def admit(self, batch: Batch) -> Batch:
+        with self._arrived:
+            return self._limit.admit(batch)
+
     def submit(self, batch: Batch) -> list[Future[None]]:
         if self._follower and (missing := self._follower.missing):  # the clock stands still meanwhile
             raise InletUnavailableError(f"waiting for {missing}; none of these points was stored")
         times = np.full(len(batch.points), time.time()) if batch.times is None else batch.times
-        sampler = Sampler(self._layout)
-        sampler.add(batch, times)
+        records = sampled(self._layout, batch, times)
         anomalies = self._lookout.find(self._master.groups.snapshot_of(""), batch, times)
         batch = replace(batch, read_named=None)  # lets the body go
-        post = _Post(batch, batch.size, times, sampler.flush(), anomalies, pending())
+        post = _Post(batch, batch.size, times, records, anomalies, pending())
         with self._arrived:
             if self._closed or sum(one.size for one in self._waiting) > _MAX_WAITING_BYTES:
                 raise InletUnavailableError("no more points can wait for a commit; none of these was stored")
@@ -92,12 +95,12 @@ class LocalEngine:
             self._arrived.notify()
         return [post.committed]
 
-    def rename(self, cluster: int, name: str | None) -> Future[None]:
+    def rename(self, cluster: int, name: str | None, group: str = UNGROUPED) -> Future[None]:
         """Done once a snapshot with the name is committed."""
         with self._arrived:
             if self._closed:
                 raise InletUnavailableError("d3cas is stopping; the name was not stored")
-            self._names.append((cluster, name, committed := pending()))
+            self._names.append((cluster, name, group, committed := pending()))
         return committed
 
     def run(self, stop: threading.Event) -> None:
@@ -131,12 +134,11 @@ class LocalEngine:
         return posts
 
     def _store_posts(self, posts: list[_Post]) -> None:
-        self._summariser.follow(self._master.guide)
+        self._bundler.follow(self._master.groups.guides)
         for post in posts:
             self._summarise(post)
         rejected = sum(len(post.batch.rejected) for post in posts)
-        records = Records.join([post.records for post in posts])
-        self._master.merge(Bundle.of(self._summariser.flush(), records, self._keys.flush()), rejected)
+        self._master.merge(Bundle.join([self._bundler.flush(), *(post.records for post in posts)]), rejected)
         for event in few([event for post in posts for event in post.anomalies]):
             self._master.alert(event)
         self._master.ledger.bookmarks = {**self._master.ledger.bookmarks, "clock": wire.encode(self._clock)}
@@ -150,18 +152,17 @@ class LocalEngine:
     def _summarise(self, post: _Post) -> None:
         times = post.times
         if post.batch.times is not None and len(times):
-            self._clock.observe(times, self._summariser.guide.half_life_or_default)
-        for rows, part in post.batch.runs(_SLICE_NUMBERS // self._summariser.row_width):
-            if self._summariser.numbers + self._keys.numbers >= _SLICE_NUMBERS:
-                self._master.merge(Bundle.of(self._summariser.flush(), keys=self._keys.flush()))
-            self._summariser.add_batch(part, times[rows])
-            self._keys.add_batch(part, times[rows])
+            self._clock.observe(times, self._master.guide.half_life_or_default)
+        for rows, part in post.batch.runs(_SLICE_NUMBERS // self._bundler.row_width):
+            if self._bundler.numbers >= _SLICE_NUMBERS:
+                self._master.merge(self._bundler.flush())
+            self._bundler.add(part, times[rows])
 
     def _cluster(self) -> None:
         with self._arrived:
             names, self._names = self._names, []
-        for cluster, name, _ in names:
-            self._master.rename(cluster, name)
+        for cluster, name, group, _ in names:
+            self._master.rename(cluster, name, group)
         caught_up, master = self._advance(), self._master
         # Until a backlog's clock has started, there is no time to fade its rows to.
         is_timed = caught_up or master.ledger.now > -math.inf or master.guide.half_life is None
@@ -205,6 +206,7 @@ class LocalEngine:
 
     def _load(self) -> None:
         self._master = Master(self._settings, self._store)
+        self._limit = GroupLimit(self._settings.max_groups, self._master.groups.roster.slots)
         saved = self._master.ledger.bookmarks.get("clock")
         self._clock = StreamClock() if saved is None else wire.decode(saved, StreamClock)
         if self._follower:

@@ -12,17 +12,19 @@ from confluent_kafka import Message
 
 from d3cas.arrays import Floats, Ints
 from d3cas.clock import StreamClock
+from d3cas.fading import starting_half_life
 from d3cas.results import Event
 from d3cas.snapshot import Snapshot
+from d3cas.summary import Guide
 
 from ..common import wire
 from ..common.anomalies import Lookout, few
 from ..common.bundle import Bundle
+from ..common.bundling import Bundler
 from ..common.decoding import Batch
 from ..common.decoding.messages import MessageReader
-from ..common.sampling import Sampler
+from ..common.group_limit import ClosedGroups, GroupLimit
 from ..common.settings import WorkerSettings
-from ..common.summarising import KeyBatches, summariser_for
 from .assigner import Assigner
 from .rejections import rejection_record
 
@@ -67,13 +69,13 @@ class _Run(NamedTuple):
 class Intake:
     def __init__(self, settings: WorkerSettings) -> None:
         layout = settings.layout()
-        self.summariser = summariser_for(settings)
+        self._bundler, self._guide = Bundler(settings), Guide(starting_half_life(settings.parameters()))
+        self._closed: GroupLimit | None = None
         self.snapshot: Snapshot | None = None  # that anomalies are judged by
         self.cursors: dict[wire.Partition, Cursor] = {}
-        self.row_width = self.summariser.row_width
+        self.row_width = self._bundler.row_width
         self.assigner = Assigner(layout.id)
         self.reader = MessageReader(layout, settings)
-        self._sampler, self._keys = Sampler(layout), KeyBatches(settings)
         self._lookout, self._anomalies = Lookout(settings), list[Event]()
         self._rejections: list[bytes] = []
         self._rejected = self._skipped = self._passed_over = 0
@@ -81,13 +83,15 @@ class Intake:
     @property
     def full(self) -> bool:
         return (
-            self.summariser.numbers + self._keys.numbers > _FULL_NUMBERS
+            self._bundler.numbers > _FULL_NUMBERS
             or len(self._rejections) > _FULL_REJECTIONS
             or self.assigner.full
         )
 
     def follow(self, directions: wire.Directions) -> None:
-        self.summariser.follow(directions.guide)
+        self._guide, members = directions.guide, directions.closed_to_all_but
+        self._bundler.follow(directions.guides)
+        self._closed = None if members is None else ClosedGroups(members)
 
     def reset(self, partitions: list[wire.Partition]) -> None:
         """Drop what has not been flushed, and expect these partitions."""
@@ -98,7 +102,7 @@ class Intake:
         """Take in messages, none of them an error. Gives the number of points from each partition."""
         counts: Counter[wire.Partition] = Counter()
         for portion, batch in self.reader.read(messages):
-            counts.update(self._add(portion, batch))
+            counts.update(self._add(portion, self._closed.admit(batch) if self._closed else batch))
         return counts
 
     def _add(self, messages: list[Message], batch: Batch) -> dict[wire.Partition, int]:
@@ -108,8 +112,7 @@ class Intake:
         self._passed_over += batch.passed_over
         times = _kafka_times(messages)[batch.source] if batch.times is None else batch.times
         if len(times):
-            for add in (self.summariser.add_batch, self._keys.add_batch, self._sampler.add):
-                add(batch, times, lambda index: messages[index].key())
+            self._bundler.add(batch, times, lambda index: messages[index].key())
             self.assigner.add(messages, batch)
             if found := self._lookout.find(self.snapshot, batch, times, lambda index: messages[index].key()):
                 self._anomalies = few(self._anomalies + found)
@@ -121,7 +124,7 @@ class Intake:
             cursor.points += len(own_times)
             counts[partition] = len(own_times)
             if len(own_times):
-                cursor.clock.observe(own_times, self.summariser.guide.half_life_or_default)
+                cursor.clock.observe(own_times, self._guide.half_life_or_default)
         return counts
 
     def assign(self, messages: list[Message]) -> int:
@@ -151,7 +154,7 @@ class Intake:
                 progress.append(cursor.progress(partition))
                 cursor.flushed, cursor.points = cursor.offset, 0
         flush = Flush(
-            Bundle.of(self.summariser.flush(), self._sampler.flush(), self._keys.flush()),
+            self._bundler.flush(),
             tuple(self._anomalies),
             self.assigner.flush(),
             self._rejected,

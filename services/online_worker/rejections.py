@@ -13,6 +13,7 @@ def rejection_record(message: Message, rejection: Rejection) -> bytes:
     value = message.value()
     record = {
         "reason": rejection.reason[:EXCERPT_LENGTH],
+        "group": rejection.group,
         "topic": message.topic(),
         "partition": message.partition(),
         "offset": message.offset(),

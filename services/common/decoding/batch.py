@@ -30,6 +30,7 @@ class Rejection:
     index: int  # of the message
     reason: str
     points: int = 1
+    group: str | None = None  # if its rows were read far enough to tell, and are all of one
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,8 @@ class Batch:
         if end - start > 1 or places[0]:
             listed = ", ".join(map(str, places)) + (", ..." if len(rows) > 5 else "")
             reason = f"{'rows' if len(rows) > 1 else 'row'} {listed}: {reason}"
-        return Rejection(index, reason, len(rows))
+        names = set() if self.groups is None else set(self.groups[rows].tolist())
+        return Rejection(index, reason, len(rows), (names.pop() or None) if len(names) == 1 else None)
 
     def _take(self, rows: Ints | slice) -> "Batch":
         columns = {name: getattr(self, name) for name in _COLUMNS}
