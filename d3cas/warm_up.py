@@ -15,10 +15,11 @@ from .text.engine import TextEngine
 def load_kernels() -> None:
     """Run every kernel once, which loads it from disk, or compiles it there on the first start."""
     random = np.random.default_rng(0)
-    # Touching blobs, one blob and a given eps take different paths; a small budget makes the bag merge.
-    for apart, eps in ((4, None), (0, None), (4, 1.0)):
+    # Touching blobs, one blob, noise and a given eps take different paths; a small bag has to merge.
+    for apart, noise, eps in ((4, 0, None), (0, 0, None), (12, 2_000, None), (4, 0, 1.0)):
         points = random.normal(size=(8_000, 2)) + apart * random.integers(3, size=(8_000, 1))
-        engine = Engine(Parameters(eps=eps, half_life=60, max_micro_clusters=200), dimensions=2)
+        points[:noise] = random.uniform(-10, 35, (noise, 2))
+        engine = Engine(Parameters(eps=eps, half_life="auto", max_micro_clusters=200), dimensions=2)
         for second in range(2):
             engine.add(points, np.array([float(second)]), None)
             engine.snapshot().assign(points)

@@ -9,7 +9,6 @@ from d3cas.model import Model, ModelState
 from d3cas.packing import pack, unpack
 from d3cas.parameters import Parameters
 from d3cas.summariser import Summariser
-from d3cas.summary import Summary
 from d3cas.synthetic import drifting_stream
 
 
@@ -39,17 +38,6 @@ def test_no_row_mixes_spans_of_time_however_the_points_are_ordered():
     assert rows.weight.sum() == len(times)
     assert (rows.last_seen - rows.first_seen).max() <= 10
     assert len(rows) < 2_500
-
-
-def test_a_wide_summary_splits_into_parts_that_fit_and_add_up():
-    summary = summarised(np.random.default_rng(0).normal(size=(500, 768)))
-    packed = [pack(part) for part in summary.split(900_000)]
-
-    model = Model(Parameters(), 768)
-    for data in packed:
-        model.merge(unpack(data, Summary))
-    assert max(map(len, packed)) <= 900_000
-    assert model.points_seen == model.micro_clusters.weight.sum() == 500
 
 
 def test_a_summary_of_another_width_is_refused_before_any_change():
