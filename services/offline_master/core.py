@@ -189,7 +189,7 @@ class Master:
         for entry in groups.roster.entries.values():
             if entry.name in owing or self.ledger.parameters != parameters:
                 entry.wake_at = -math.inf
-        self.ledger.parameters = parameters
+        self._unsaved, self.ledger.parameters = self.ledger.parameters != parameters, parameters
         for entry in groups.busiest[:1]:  # its guide is the stream's, and damage shows at once
             group = groups.call_on(entry.name, urgent=False)
             if group and entry.name == UNGROUPED and self.draft.read("brief") is None:
