@@ -15,6 +15,7 @@ from ..common.past import Past
 from ..common.store import StoreUnavailableError
 from .bursts import add_bursts
 from .cache import SnapshotCache
+from .groups import add_groups
 from .guard import Guard
 from .health import add_health
 from .history import add_history
@@ -38,6 +39,7 @@ def create_app(cache: SnapshotCache, past: Past, inlet: Inlet, layout: Layout, a
         docs_url=None,  # `add_page` serves it with no outside requests
         redoc_url=None,
         responses={
+            400: {"model": Problem, "description": "?group= is needed, or the stream has no groups."},
             401: {"model": Problem, "description": "A token is needed."},
             403: {"model": Problem, "description": "The token, the host name or the origin may not do this."},
             422: {"model": Problem, "description": "A parameter or the body cannot be used."},
@@ -63,6 +65,7 @@ def create_app(cache: SnapshotCache, past: Past, inlet: Inlet, layout: Layout, a
             expose_headers=["etag", "retry-after", "d3cas-stale", "d3cas-age", "d3cas-stored"],
         )
     add_reads(app, cache, Queries(cache, past, layout))
+    add_groups(app, cache)
     add_history(app, cache, past)
     add_search(app, cache, past)
     add_bursts(app, cache)

@@ -1,5 +1,6 @@
 """The routes that tell of bursts, and forecast a key's or a cluster's counts."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated, Self
 
@@ -11,8 +12,9 @@ from d3cas.bursts.counting_keys import WATCHED
 from d3cas.bursts.counting_series import KEPT_BURSTS, Count
 
 from ..common.decoding.keys import MAX_KEY
+from ..common.rates import Watched
 from .cache import SnapshotCache
-from .questions import refuse_repeats
+from .questions import GroupName, OfGroup, refuse_repeats
 from .reads import CACHED, MISSING, answer_with
 from .view import Page
 
@@ -20,6 +22,7 @@ MAX_STEPS = 1000
 
 
 class Burst(BaseModel):
+    group: str | None
     key: str | None
     cluster: int | None
     start: float
@@ -31,12 +34,16 @@ class Burst(BaseModel):
 
 
 class Bursts(BaseModel):
-    bucket: float | None = Field(description="In seconds; null until a master has run.")
-    late: float = Field(description="How many records came after their bucket had closed.")
+    bucket: float | None = Field(
+        description="In seconds; null until a master has run, or until any group has a burst."
+    )
+    late: float | None = Field(
+        description="Records that came after their bucket closed; null for all groups."
+    )
     bursts: list[Burst]
 
 
-class Subject(BaseModel, frozen=True, extra="forbid"):
+class Subject(OfGroup, frozen=True):
     key: str | None = Field(None, min_length=1, description="A value of the --count-by field.")
     cluster: int | None = Field(None, ge=0, description="A cluster's or a topic's id.")
     steps: int = Field(4, ge=1, le=MAX_STEPS, description="How many buckets ahead.")
@@ -60,19 +67,20 @@ class Forecast(BaseModel):
 
 
 def add_bursts(app: FastAPI, cache: SnapshotCache) -> None:
-    @app.get("/v1/bursts", response_model=Bursts, responses=CACHED, tags=["bursts"])
+    @app.get("/v1/bursts", response_model=Bursts, responses=CACHED | MISSING, tags=["bursts"])
     def bursts(
-        request: Request, limit: Annotated[int, Query(ge=1, le=KEPT_BURSTS)] = KEPT_BURSTS
+        request: Request, group: GroupName, limit: Annotated[int, Query(ge=1, le=KEPT_BURSTS)] = KEPT_BURSTS
     ) -> Response:
-        """The bursts of keys and of clusters, newest first."""
-        if (watched := cache.watched()) is None:
-            return answer_with(cache, _page(Bursts(bucket=None, late=0, bursts=[])), request)
-        found = [asdict(one) | {"cluster": None} for one in watched.keys.bursts()]
-        of_clusters = (one for one in watched.clusters.bursts() if one.key != NOISE)
-        found += [asdict(one) | {"key": None, "cluster": one.key} for one in of_clusters]
-        found.sort(key=lambda one: (one["start"], one["size"]), reverse=True)
-        listed = [Burst.model_validate(one) for one in found[:limit]]
-        answer = Bursts(bucket=watched.keys.seconds, late=watched.late, bursts=listed)
+        """The bursts of keys and of clusters, newest first: of one group, or of all."""
+        is_all = cache.group_by and not group
+        found, bucket, late = list[Burst](), None, 0.0
+        for name in _bursting(cache, limit) if is_all else [cache.entry(group).name]:
+            with suppress(HTTPException):  # the group has been dropped
+                if watched := cache.watched(name):
+                    found += _bursts(watched, name)
+                    bucket, late = watched.keys.seconds, watched.late
+        found.sort(key=lambda one: (one.start, one.size), reverse=True)
+        answer = Bursts(bucket=bucket, late=None if is_all else late, bursts=found[:limit])
         return answer_with(cache, _page(answer), request)
 
     @app.get(
@@ -84,7 +92,10 @@ def add_bursts(app: FastAPI, cache: SnapshotCache) -> None:
     )
     def forecast(request: Request, subject: Annotated[Subject, Query()]) -> Response:
         """The counts of the last closed buckets, and those expected in the next."""
-        watched, name = cache.watched(), subject.key[:MAX_KEY] if subject.key else str(subject.cluster)
+        group = (
+            subject.group if subject.cluster is None else cache.home_of(subject.cluster, subject.group).group
+        )
+        watched, name = cache.watched(group), subject.key[:MAX_KEY] if subject.key else str(subject.cluster)
         series = None if watched is None else watched.keys if subject.key else watched.clusters
         if series is None or name not in series.rows:
             who = f"the {WATCHED:,} busiest keys of --count-by" if subject.key else "the live clusters"
@@ -93,6 +104,19 @@ def add_bursts(app: FastAPI, cache: SnapshotCache) -> None:
         return answer_with(
             cache, _page(Forecast(bucket=series.seconds, recent=recent, forecast=ahead)), request
         )
+
+
+def _bursting(cache: SnapshotCache, limit: int) -> list[str]:
+    """The groups of the newest bursts in the feed, which spares reading the counts of all the others."""
+    names = (event.group for event in reversed(cache.events("")) if event.burst and event.group)
+    return list(dict.fromkeys(names))[:limit]
+
+
+def _bursts(watched: Watched, group: str) -> list[Burst]:
+    found = [asdict(one) | {"cluster": None} for one in watched.keys.bursts()]
+    of_clusters = (one for one in watched.clusters.bursts() if one.key != NOISE)
+    found += [asdict(one) | {"key": None, "cluster": one.key} for one in of_clusters]
+    return [Burst.model_validate(one | {"group": group or None}) for one in found]
 
 
 def _timed(counts: list[Count]) -> list[TimedCount]:

@@ -8,8 +8,14 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCol
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from d3cas.errors import D3CASError
+
 from .cache import SnapshotCache
+from .held import soon
 from .inlet import Inlet
+from .listing import Listing
+from .questions import GroupName
+from .reads import MISSING
 from .schemas import Probe, Status
 
 
@@ -21,10 +27,12 @@ def add_health(app: FastAPI, cache: SnapshotCache, inlet: Inlet) -> None:
     registry.register(_Metrics(cache, waiting_for))
     ProcessCollector(registry=registry)
 
-    @app.get("/v1/status", tags=["operations"])
-    async def status() -> Status:
+    @app.get("/v1/status", responses=MISSING, tags=["operations"])
+    async def status(group: GroupName) -> Status:
         """Counts, lag and staleness."""
-        return _status(cache, waiting_for())
+        if group:
+            await soon(cache.entry, group)
+        return _status(cache, await soon(cache.listing), group, waiting_for())
 
     @app.get("/healthz", tags=["operations"])
     async def healthz() -> Probe:
@@ -46,15 +54,18 @@ def add_health(app: FastAPI, cache: SnapshotCache, inlet: Inlet) -> None:
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
 
-def _status(cache: SnapshotCache, waiting_for: list[str]) -> Status:
-    snapshot, committed = cache.current().snapshot, cache.status
+def _status(cache: SnapshotCache, listing: Listing, group: str, waiting_for: list[str]) -> Status:
+    totals, committed = listing.totals(group), listing.status
     return Status(
-        version=snapshot.version,
-        as_of=snapshot.as_of,
-        points_seen=committed.points_seen,
+        version=totals.version,
+        as_of=totals.as_of,
+        group=group or None,
+        groups=listing.count,
+        points_seen=totals.points_seen,
+        points_waiting=totals.points_waiting,
         points_rejected=committed.points_rejected,
-        clusters=len(snapshot.clusters),
-        micro_clusters=len(snapshot.micro_clusters),
+        clusters=totals.clusters,
+        micro_clusters=totals.micro_clusters,
         lag=committed.lag,
         age=None if committed.committed_at is None else max(0.0, time.time() - committed.committed_at),
         stale=not cache.has_master,
@@ -66,7 +77,7 @@ def _status(cache: SnapshotCache, waiting_for: list[str]) -> Status:
 
 
 class _Metrics(Collector):
-    """No metric has a cluster's id as a label: ids are never reused, so series would pile up."""
+    """No metric has a cluster's id or a group's name as a label, since series would pile up."""
 
     def __init__(self, cache: SnapshotCache, waiting_for: Callable[[], list[str]]) -> None:
         self._cache = cache
@@ -75,10 +86,11 @@ class _Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         waiting_for = self._waiting_for()
         yield GaugeMetricFamily("d3cas_api_ready", "1 if the API reaches all it needs.", not waiting_for)
-        if self._cache.view is None:  # a zero would look like a counter's reset
+        try:
+            listing = self._cache.listing()
+        except D3CASError:  # a zero would look like a counter's reset
             return
-        status, snapshot = _status(self._cache, waiting_for), self._cache.view.snapshot
-        noise = snapshot.noise
+        status, totals = _status(self._cache, listing, "", waiting_for), listing.totals("")
         yield CounterMetricFamily("d3cas_points_seen", "Points accepted and committed.", status.points_seen)
         yield CounterMetricFamily("d3cas_points_rejected", "Points rejected.", status.points_rejected)
         yield CounterMetricFamily("d3cas_skipped_offsets", "Input dropped unread.", status.skipped_offsets)
@@ -87,9 +99,17 @@ class _Metrics(Collector):
         yield GaugeMetricFamily("d3cas_snapshot_stale", "1 if no master is known to be alive.", status.stale)
         yield GaugeMetricFamily("d3cas_clusters", "Clusters in the snapshot.", status.clusters)
         yield GaugeMetricFamily("d3cas_micro_clusters", "Micro-clusters in the bag.", status.micro_clusters)
-        yield GaugeMetricFamily("d3cas_noise_weight", "The faded weight of the noise.", noise.weight)
+        yield GaugeMetricFamily("d3cas_noise_weight", "The faded weight of the noise.", totals.noise)
         yield GaugeMetricFamily("d3cas_lag_offsets", "Input offsets not yet in the model.", status.lag)
-        if snapshot.points_seen:  # a zero would make the first points look like a jump in noise
-            yield GaugeMetricFamily("d3cas_noise_share", "The noise's share of all weight.", noise.share)
+        yield GaugeMetricFamily(
+            "d3cas_points_waiting", "Points not yet in a snapshot.", status.points_waiting
+        )
+        if self._cache.group_by:
+            yield GaugeMetricFamily("d3cas_groups", "Groups that have a model.", status.groups)
+        if self._cache.group_by and listing.status.meaning:
+            yield GaugeMetricFamily("d3cas_max_groups", "The most there may be.", listing.status.max_groups)
+        if status.points_seen > status.points_waiting:  # a zero would make the first points look like a jump
+            share = totals.weight and totals.noise / totals.weight
+            yield GaugeMetricFamily("d3cas_noise_share", "The noise's share of all weight.", share)
         if status.age is not None:
             yield GaugeMetricFamily("d3cas_commit_age_seconds", "Time since the last commit.", status.age)

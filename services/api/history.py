@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Annotated
 
-import msgspec
 from fastapi import Depends, FastAPI, HTTPException, Path, Query, Request, Response
 
 from d3cas.snapshot import Snapshot
@@ -12,7 +11,8 @@ from d3cas.snapshot import Snapshot
 from ..common.past import Frame, Past
 from .cache import SnapshotCache
 from .desk import Desk
-from .questions import Period, refuse_repeats
+from .held import soon
+from .questions import GroupName, Period, refuse_repeats
 from .reads import CACHED, MISSING, answer_with
 from .schemas import ClusterHistory, HistoryRow
 from .view import Page, View
@@ -24,30 +24,34 @@ def add_history(app: FastAPI, cache: SnapshotCache, past: Past) -> None:
     @app.get(
         "/v1/clusters/{id}/history", response_model=ClusterHistory, responses=CACHED | MISSING, tags=["past"]
     )
-    async def cluster_history(request: Request, cluster: Annotated[int, Path(alias="id")]) -> Response:
+    async def cluster_history(
+        request: Request, cluster: Annotated[int, Path(alias="id")], group: GroupName
+    ) -> Response:
         """A cluster's weight and centre over time, and its lineage. It may have died since."""
-        view = cache.current()
-        page = await desk.answer((cluster, view.snapshot.version), partial(_of_cluster, past, view, cluster))
+        view = await soon(cache.home_of, cluster, group)
+        page = await desk.answer((cluster, view.key), partial(_of_cluster, past, view, cluster))
         return answer_with(cache, page, request)
 
     @app.get(
         "/v1/history",
         response_model=list[HistoryRow],
-        responses=CACHED,
+        responses=CACHED | MISSING,
         dependencies=[Depends(refuse_repeats)],
         tags=["past"],
     )
     async def history(request: Request, period: Annotated[Period, Query()]) -> Response:
         """Every cluster's weight over time, and the noise's, as flat rows for plots and Grafana."""
-        view = cache.current()
-        page = await desk.answer((period, view.snapshot.version), partial(_of_all, past, view, period))
+        view = await soon(cache.current, period.group)
+        page = await desk.answer((period, view.key), partial(_of_all, past, view, period))
         return answer_with(cache, page, request)
 
 
 def _snapshots(past: Past, view: View) -> Iterator[tuple[float, Frame | Snapshot]]:
     """Oldest first, ending with the one that is served."""
     newest = view.snapshot
-    yield from ((frame.as_of, frame) for frame in past.frames() if frame.version < newest.version)
+    yield from (
+        (frame.as_of, frame) for frame in past.of(view.group).frames() if frame.version < newest.version
+    )
     if newest.as_of is not None:
         yield newest.as_of, newest
 
@@ -62,7 +66,7 @@ def _of_cluster(past: Past, view: View, id_: int) -> Page:
     lineage = [event for event in view.kept_events if id_ in event.ids]
     if not points and not lineage:
         raise HTTPException(404, f"nothing is kept of a cluster {id_}")
-    return Page(msgspec.json.encode({"id": id_, "points": points, "lineage": lineage}))
+    return Page.of({"id": id_, "points": points, "lineage": lineage})
 
 
 def _of_all(past: Past, view: View, period: Period) -> Page:
@@ -75,4 +79,4 @@ def _of_all(past: Past, view: View, period: Period) -> Page:
         if start <= time <= end
         for id_, weight in (*((one.id, one.weight) for one in snapshot.clusters), (-1, snapshot.noise.weight))
     ]
-    return Page(msgspec.json.encode(rows))
+    return Page.of(rows)

@@ -6,6 +6,7 @@ from typing import Protocol
 from d3cas.errors import D3CASError
 
 from ..common.decoding import Batch
+from ..common.groups import UNGROUPED
 
 
 class InletUnavailableError(D3CASError):
@@ -21,13 +22,16 @@ class Inlet(Protocol):
     def missing(self) -> str | None:
         """What keeps it from taking points, if anything."""
 
+    def admit(self, batch: Batch) -> Batch:
+        """Reject the rows of groups for which there is no room. It may block; call it before `submit`."""
+
     def submit(self, batch: Batch) -> list[Future[None]]:
         """Take the points, and count the rejected ones. They are durable once every future is done.
 
         The call and the futures may raise InletUnavailableError.
         """
 
-    def rename(self, cluster: int, name: str | None) -> Future[None]:
+    def rename(self, cluster: int, name: str | None, group: str = UNGROUPED) -> Future[None]:
         """Name a cluster, or clear its name. It is durable once the future is done; errors are as above."""
 
 

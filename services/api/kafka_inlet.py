@@ -1,16 +1,20 @@
 """Sends posted points to the points topic, and names to the master among the workers' reports."""
 
 import logging
+import math
 import threading
 from concurrent.futures import Future
 
 import numpy as np
+from cachetools import TTLCache
 from confluent_kafka import KafkaError, KafkaException, Message
 
 from d3cas.errors import D3CASError
 
 from ..common import wire
 from ..common.decoding import Batch, Layout, encode_packed, encode_rejected
+from ..common.group_limit import GroupLimit
+from ..common.groups import UNGROUPED
 from ..common.kafka import (
     ANY_PARTITION,
     MAX_MESSAGE_BYTES,
@@ -23,10 +27,12 @@ from ..common.lifecycle import wait_for
 from ..common.settings import KafkaSettings, Topic
 from .cache import SnapshotCache
 from .inlet import InDoubtError, InletUnavailableError, pending
+from .listing import Listing
 
 log = logging.getLogger(__name__)
 
 _PRODUCER = {"linger.ms": 1, "message.timeout.ms": 10_000, "queue.buffering.max.kbytes": 256 << 10}
+_PLACE_SECONDS = 30  # for which a new group keeps its place, while its points are on their way to the master
 
 
 class KafkaInlet:
@@ -37,8 +43,30 @@ class KafkaInlet:
         # `run` says what is missing; the client would say it again for every attempt to connect.
         quiet = {} if settings.log_level == "debug" else {"log_level": 2}
         self._producer = make_producer(settings, _PRODUCER | quiet | {"error_cb": self._on_error})
+        self._admitting = threading.Lock()
+        self._limit: tuple[Listing, GroupLimit] | None = None
+        self._newcomers: TTLCache[str, None] = TTLCache(math.inf, _PLACE_SECONDS)
         self._in_doubt = True
         self.missing: str | None = f"Kafka at {settings.kafka}"
+
+    def admit(self, batch: Batch) -> Batch:
+        """By the groups of the last commit. Where others send too, the master may yet refuse a new one."""
+        self._require_ready()
+        with self._admitting:
+            if (listing := self._cache.listing()).status.meaning is None:  # no master has told its limit
+                return batch
+            if self._limit is None or self._limit[0] is not listing:
+                self._limit = (
+                    listing,
+                    GroupLimit(listing.status.max_groups, [*listing.entries, *self._newcomers]),
+                )
+            limit, before = self._limit[1], len(self._limit[1].known)
+            batch = limit.admit(batch)
+            if len(limit.known) > before:
+                self._newcomers.update(
+                    dict.fromkeys(limit.known.difference(listing.entries, self._newcomers))
+                )
+            return batch
 
     def submit(self, batch: Batch) -> list[Future[None]]:
         self._require_ready()
@@ -49,11 +77,11 @@ class KafkaInlet:
             messages.append(encode_rejected(batch.rejected))
         return [self._send(message, "points", ANY_PARTITION) for message in messages]
 
-    def rename(self, cluster: int, name: str | None) -> Future[None]:
+    def rename(self, cluster: int, name: str | None, group: str = UNGROUPED) -> Future[None]:
         self._require_ready()
         if (meaning := self._cache.status.meaning) is None:
             raise InletUnavailableError("waiting for the master's first commit")
-        report = wire.Report(meaning, names={cluster: name})
+        report = wire.Report(meaning, names={cluster: name}, group=group)
         return self._send(wire.encode(report), "micro-clusters", ORDERED_PARTITION)
 
     def run(self, stop: threading.Event) -> None:

@@ -1,14 +1,15 @@
 """`/v1/live`: events and the status, as server-sent events.
 
-One task renders each change once. A connection holds only its place among the events, and when it can write
-again it takes the newest bulletin, so nothing queues for a slow reader.
+One task for each group that has readers renders each change once. A connection holds only its place among
+the events, and when it can write again it takes the newest bulletin, so nothing queues for a slow reader.
 """
 
 import asyncio
 import time
 from bisect import bisect_right
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager, suppress
+from functools import partial
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -16,8 +17,14 @@ from fastapi import FastAPI, Header, HTTPException, Query
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
+from d3cas.errors import D3CASError
+from d3cas.results import Event
+
 from .cache import SnapshotCache
-from .view import View
+from .held import soon
+from .listing import Listing
+from .questions import GroupName
+from .reads import MISSING
 
 PATH = "/v1/live"
 MAX_STREAMS = 400  # leaves some of limits.MAX_CONNECTIONS to other requests
@@ -30,6 +37,8 @@ class _Bulletin(NamedTuple):
     sequences: list[int]
     events: list[bytes]
     status: bytes
+    numbered: int  # how many events the whole stream has had
+    is_last: bool = False
 
     @property
     def newest(self) -> int:
@@ -37,67 +46,77 @@ class _Bulletin(NamedTuple):
 
     def after(self, seen: int) -> bytes:
         """A reader who is ahead has followed another model, and has seen none of these."""
-        start = 0 if seen > self.newest else bisect_right(self.sequences, seen)
+        start = 0 if seen > max(self.newest, self.numbered - 1) else bisect_right(self.sequences, seen)
         return b"".join(self.events[start:]) + self.status if start < len(self.events) else self.status
 
 
-class Broadcast:
-    def __init__(self, cache: SnapshotCache) -> None:
-        self._cache = cache
-        self._view: View | None = None
-        self._bulletin = _Bulletin([], [], b"")
+class _Channel:
+    """The bulletins of one group, or with no name of all."""
+
+    def __init__(self, cache: SnapshotCache, group: str, listing: Listing, events: list[Event]) -> None:
+        self._cache, self._group = cache, group
+        self._listing, self._events = listing, list[Event]()
+        self._bulletin = _Bulletin([], [], b"", 0)
         self._changed = asyncio.Event()
-        self._watcher: asyncio.Task[None] | None = None
-        self._readers = 0
-
-    def join(self) -> None:
-        if self._readers >= MAX_STREAMS:
-            raise HTTPException(429, f"{MAX_STREAMS} live streams are open", {"retry-after": "5"})
-        view = self._cache.current()
-        if self._watcher is None:
-            self._publish(view)
-            self._watcher = asyncio.create_task(self._watch())
-        self._readers += 1
-
-    def leave(self) -> None:
-        self._readers -= 1
-        if self._watcher and not self._readers:
-            self._watcher.cancel()
-            self._watcher = None
+        self.readers = 0
+        self._publish(events)
+        self.watcher = asyncio.create_task(self._watch())
 
     async def messages(self, seen: int | None) -> AsyncGenerator[bytes]:
         while True:
             bulletin, changed = self._bulletin, self._changed
             yield bulletin.after(bulletin.newest if seen is None else seen)
+            if bulletin.is_last:
+                return
             seen = bulletin.newest
             await changed.wait()
 
+    @property
+    def _is_dropped(self) -> bool:
+        return bool(self._group) and self._group not in self._listing.entries
+
     async def _watch(self) -> None:
-        published = time.monotonic()
         while True:
             await asyncio.sleep(_LOOK_SECONDS)
-            view = self._cache.view or self._view
-            if view and (view is not self._view or time.monotonic() - published >= _STATUS_SECONDS):
-                published = time.monotonic()
-                self._publish(view)
+            with suppress(D3CASError):  # the status goes on, and says what is missing
+                await self._look()
+            if time.monotonic() - self._published >= _STATUS_SECONDS:
+                self._publish(self._events)
 
-    def _publish(self, view: View) -> None:
-        bulletin, kept = self._bulletin, view.kept_events
-        if view is not self._view:
+    async def _look(self) -> None:
+        listing, group = await soon(self._cache.listing), self._group
+        is_new = listing.totals(group).version != self._listing.totals(group).version
+        events = self._events
+        if is_new:
+            with suppress(HTTPException):  # the group is gone, and so are its events
+                events = await soon(self._cache.events, group)
+        self._listing = listing
+        if is_new:
+            self._publish(events)
+
+    def _publish(self, kept: list[Event]) -> None:
+        bulletin = self._bulletin._replace(numbered=self._listing.status.next_event, is_last=self._is_dropped)
+        if kept is not self._events:
             events = [b"id: %d\ndata: %b\n\n" % (one.sequence, msgspec.json.encode(one)) for one in kept]
-            bulletin = _Bulletin([one.sequence for one in kept], events, b"")
+            bulletin = bulletin._replace(sequences=[one.sequence for one in kept], events=events)
         # With an id, so that a reader who has yet to see an event can resume too.
-        status = b"event: status\nid: %d\ndata: %b\n\n" % (bulletin.newest, self._status(view))
-        self._view, self._bulletin = view, bulletin._replace(status=status)
+        status = b"event: status\nid: %d\ndata: %b\n\n" % (bulletin.newest, self._status())
+        self._events, self._bulletin = kept, bulletin._replace(status=status)
+        self._published = time.monotonic()
         self._changed.set()
         self._changed = asyncio.Event()
 
-    def _status(self, view: View) -> bytes:
-        cache, committed = self._cache, self._cache.status
+    def _status(self) -> bytes:
+        cache, listing, group = self._cache, self._listing, self._group
+        totals, committed = listing.totals(group), listing.status
         status = {
-            "version": view.snapshot.version,
-            "as_of": view.snapshot.as_of,
-            "points_seen": committed.points_seen,
+            "version": totals.version,
+            "as_of": totals.as_of,
+            "group": group or None,
+            "groups": listing.count,
+            "dropped": self._is_dropped,
+            "points_seen": totals.points_seen,
+            "points_waiting": totals.points_waiting,
             "points_rejected": committed.points_rejected,
             "lag": committed.lag,
             "age": committed.committed_at and round(max(0.0, time.time() - committed.committed_at), 3),
@@ -107,32 +126,58 @@ class Broadcast:
         return msgspec.json.encode(status)
 
 
+class Broadcast:
+    def __init__(self, cache: SnapshotCache) -> None:
+        self._cache = cache
+        self._channels: dict[str, _Channel] = {}
+        self._readers = 0
+
+    @asynccontextmanager
+    async def reading(self, group: str, seen: int | None) -> AsyncIterator[AsyncGenerator[bytes]]:
+        listing = await soon(self._cache.listing)
+        events = await soon(self._cache.events, group)
+        if self._readers >= MAX_STREAMS:
+            raise HTTPException(429, f"{MAX_STREAMS} live streams are open", {"retry-after": "5"})
+        if (channel := self._channels.get(group)) is None:
+            channel = self._channels[group] = _Channel(self._cache, group, listing, events)
+        self._readers += 1
+        channel.readers += 1
+        try:
+            async with aclosing(channel.messages(seen)) as messages:
+                yield messages
+        finally:
+            self._readers -= 1
+            channel.readers -= 1
+            if not channel.readers:
+                self._channels.pop(group).watcher.cancel()
+
+
 class _Stream(StreamingResponse):
     """Counts as a reader for exactly as long as it is being sent."""
 
     media_type = "text/event-stream"
 
-    def __init__(self, broadcast: Broadcast, seen: int | None) -> None:
-        self._broadcast, self._messages = broadcast, broadcast.messages(seen)
-        super().__init__(self._messages, headers={"cache-control": "no-store", "x-accel-buffering": "no"})
+    def __init__(self, broadcast: Broadcast, group: str, seen: int | None) -> None:
+        self._reading = partial(broadcast.reading, group, seen)
+        super().__init__([], headers={"cache-control": "no-store", "x-accel-buffering": "no"})
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._broadcast.join()
-        try:
-            async with aclosing(self._messages):
-                await super().__call__(scope, receive, send)
-        finally:
-            self._broadcast.leave()
+        async with self._reading() as self.body_iterator:
+            await super().__call__(scope, receive, send)
 
 
 def add_live(app: FastAPI, cache: SnapshotCache) -> None:
     broadcast = Broadcast(cache)
-    stream = {"description": "A stream that does not end.", "content": {_Stream.media_type: {}}}
+    stream = {"description": "Server-sent events.", "content": {_Stream.media_type: {}}}
 
-    @app.get(PATH, response_class=StreamingResponse, responses={200: stream}, tags=["clusters"])
+    @app.get(PATH, response_class=StreamingResponse, responses=MISSING | {200: stream}, tags=["clusters"])
     async def live(
+        group: GroupName,
         after: Annotated[int | None, Query(description="The last sequence number already seen.")] = None,
         last_event_id: Annotated[int | None, Header(description="The same; it overrides `after`.")] = None,
     ) -> StreamingResponse:
-        """Each event as it happens, and a `status` with each snapshot and every second."""
-        return _Stream(broadcast, after if last_event_id is None else last_event_id)
+        """Each event as it happens, and a `status` with each snapshot and every second.
+
+        A group's stream ends once the group is dropped.
+        """
+        return _Stream(broadcast, group, after if last_event_id is None else last_event_id)

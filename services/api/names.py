@@ -3,17 +3,20 @@
 import asyncio
 import time
 import unicodedata
+from contextlib import suppress
 from typing import Annotated, Any
 
 import msgspec
 from fastapi import FastAPI, HTTPException, Path, Request, Response
 from starlette.requests import ClientDisconnect
 
-from d3cas.errors import InputError
+from d3cas.errors import D3CASError, InputError
 
 from .cache import SnapshotCache
+from .held import soon
 from .inlet import Inlet
 from .limits import BODY_SECONDS
+from .questions import GroupName
 from .schemas import Naming, Problem
 
 MAX_NAME_LENGTH = 100
@@ -43,14 +46,16 @@ _DESCRIBED: dict[str, Any] = {
 
 def add_names(app: FastAPI, cache: SnapshotCache, inlet: Inlet) -> None:
     @app.put("/v1/clusters/{id}/name", **_DESCRIBED)
-    async def name(request: Request, response: Response, cluster: Annotated[int, Path(alias="id")]) -> Naming:
+    async def name(
+        request: Request, response: Response, cluster: Annotated[int, Path(alias="id")], group: GroupName
+    ) -> Naming:
         """Name a cluster, or with null clear its name. The name follows the cluster through merges."""
         name = _name_in(await _read(request))
-        view = cache.current()
+        view = await soon(cache.home_of, cluster, group)
         if cluster not in view.names:
             raise HTTPException(404, f"snapshot {view.snapshot.version} has no cluster {cluster}")
-        await asyncio.wrap_future(inlet.rename(cluster, name))
-        served = await _is_served(cache, cluster, name)
+        await asyncio.wrap_future(inlet.rename(cluster, name, view.group))
+        served = await _is_served(cache, view.group, cluster, name)
         response.status_code = 200 if served else 202
         return Naming(id=cluster, name=name, served=served)
 
@@ -79,10 +84,12 @@ def _name_in(body: bytes) -> str | None:
     return name or None
 
 
-async def _is_served(cache: SnapshotCache, cluster: int, name: str | None) -> bool:
+async def _is_served(cache: SnapshotCache, group: str, cluster: int, name: str | None) -> bool:
     deadline = time.monotonic() + SERVED_WITHIN_SECONDS
-    while cache.view is None or (cluster, name) not in cache.view.names.items():
+    while True:
+        with suppress(HTTPException, D3CASError):  # the name is stored, so this is no time for an error
+            if (cluster, name) in (await soon(cache.current, group)).names.items():
+                return True
         if time.monotonic() > deadline or not cache.has_master:
             return False
         await asyncio.sleep(_POLL_SECONDS)
-    return True

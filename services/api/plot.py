@@ -6,8 +6,8 @@ from collections.abc import Hashable
 from functools import lru_cache
 from typing import Annotated, Any
 
-import msgspec
 import numpy as np
+from cachetools import LRUCache
 from fastapi import FastAPI, HTTPException, Query, Request, Response
 
 from d3cas.arrays import Floats
@@ -19,11 +19,13 @@ from ..common.decoding import Layout
 from ..common.past import Frame, Past
 from .cache import SnapshotCache
 from .projection import Projection
+from .questions import GroupName
+from .reads import MISSING
 from .view import Page
 
 MAX_DOTS = 16_000
 
-_KEPT_PAGES = 16
+_KEPT_PAGES, _KEPT_PROJECTIONS = 32, 512
 _CENTER_VALUES = 3
 _LISTED = 200  # clusters, in the page's table
 _DIGITS = 6
@@ -40,11 +42,11 @@ class Plotter:
         self._text, self._count_by, self._only_counts = layout.text, layout.count_by, layout.only_counts
         named = ("map x", "map y") if layout.text else not layout.has_vector and layout.fields
         self._fields = list(named or (f"feature {place}" for place in range(layout.dimensions)))
-        self._projection = Projection()
-        self._pages: dict[Hashable, Page] = {}
+        self._projections: LRUCache[str, Projection] = LRUCache(_KEPT_PROJECTIONS)
+        self._pages: LRUCache[Hashable, Page] = LRUCache(_KEPT_PAGES)
         self._lock = threading.Lock()
 
-    def page(self, source: Snapshot | Frame, x: int | None, y: int | None) -> Page:
+    def page(self, group: str, source: Snapshot | Frame, x: int | None, y: int | None) -> Page:
         features, count = None if x is None or y is None else (x, y), len(self._fields)
         if (x is None) != (y is None) or max(features or (0,)) >= count:
             raise InputError(f"give both x and y, each from 0 to {count - 1}, or neither")
@@ -52,14 +54,15 @@ class Plotter:
             features = (1, 0) if self._is_geo else (0, 1)
         identity = (isinstance(source, Frame), source.version, source.as_of, source.points_seen, features)
         with self._lock:
-            if (page := self._pages.get((identity, self._projection.generation))) is None:
-                page = Page(msgspec.json.encode(self._render(source, features)))
-                self._pages[identity, self._projection.generation] = page
-                if len(self._pages) > _KEPT_PAGES:
-                    del self._pages[next(iter(self._pages))]
+            projection = self._projections.setdefault(group, Projection())
+            if (page := self._pages.get((identity, projection, projection.generation))) is None:
+                page = Page.of({"group": group or None} | self._render(source, features, projection))
+                self._pages[identity, projection, projection.generation] = page
             return page
 
-    def _render(self, source: Snapshot | Frame, features: tuple[int, int] | None) -> dict[str, Any]:
+    def _render(
+        self, source: Snapshot | Frame, features: tuple[int, int] | None, projection: Projection
+    ) -> dict[str, Any]:
         if isinstance(source, Snapshot):
             centers, weights = source.micro_clusters.center, source.micro_clusters.weight
         else:
@@ -72,10 +75,10 @@ class Plotter:
             places, titles = np.column_stack([centers[:, 0], weights]), [self._fields[0], "weight"]
         else:
             # The past is drawn along the present's axes, so that the slider moves only the data.
-            if isinstance(source, Snapshot) or not self._projection.generation:
+            if isinstance(source, Snapshot) or not projection.generation:
                 clustered = centers[labels >= 0]
-                self._projection.follow(clustered if len(clustered) else centers, source.parameters.scale)
-            places, titles = self._projection.apply(centers), ["component 1", "component 2"]
+                projection.follow(clustered if len(clustered) else centers, source.parameters.scale)
+            places, titles = projection.apply(centers), ["component 1", "component 2"]
         return {
             "version": source.version,
             "as_of": source.as_of,
@@ -114,25 +117,26 @@ def _rounded(values: Floats) -> list[float]:
 def add_plot(app: FastAPI, cache: SnapshotCache, past: Past, layout: Layout) -> None:
     plotter = Plotter(layout)
 
-    @lru_cache(1)  # every open page asks after every snapshot
-    def times_after(_commit: float | None) -> list[float]:
-        return sorted({frame.as_of for frame in past.catalogue().frames})
+    @lru_cache(_KEPT_PAGES)  # every open page asks after every snapshot
+    def times_after(group: str, _commit: float | None) -> list[float]:
+        return sorted({frame.as_of for frame in past.of(group).catalogue().frames})
 
     # Not async: rendering and the store both block.
-    @app.get("/v1/plot", tags=["page"])
+    @app.get("/v1/plot", responses=MISSING, tags=["page"])
     def plot(
         request: Request,
+        group: GroupName,
         x: Feature = None,
         y: Feature = None,
         at: Annotated[float | None, Query(allow_inf_nan=False, description="In epoch seconds.")] = None,
     ) -> Response:
         """The micro-clusters as columns, along two features or a steady projection, and their clusters."""
-        snapshot = cache.current().snapshot
-        if (source := snapshot if at is None else past.served_at(at)) is None:
+        snapshot = cache.current(group).snapshot
+        if (source := snapshot if at is None else past.of(group).served_at(at)) is None:
             raise HTTPException(404, "no snapshot is kept from that time")
-        return plotter.page(source, x, y).answer(request, {})
+        return plotter.page(group, source, x, y).answer(request, {})
 
-    @app.get("/v1/plot/times", tags=["page"])
-    def plot_times() -> list[float]:
+    @app.get("/v1/plot/times", responses=MISSING, tags=["page"])
+    def plot_times(group: GroupName) -> list[float]:
         """The times of the snapshots that are kept, oldest first."""
-        return times_after(cache.status.committed_at)
+        return times_after(cache.entry(group).name, cache.status.committed_at)

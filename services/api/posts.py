@@ -2,28 +2,35 @@
 
 import asyncio
 from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import msgspec
 import numpy as np
 from fastapi import FastAPI, Request, Response
 
-from d3cas.snapshot import Snapshot
+from d3cas.errors import InputError
 
 from ..common.decoding import Batch, Decoder, Layout
+from ..common.decoding.groups import MAX_GROUP, group_faults
+from ..common.grouping import each_group
 from ..common.summarising import assign
 from .bodies import read_body
-from .cache import SnapshotCache
+from .cache import SnapshotCache, no_such_group
+from .held import soon
 from .inlet import Inlet
+from .questions import GroupName
 from .reception import Reception
 from .schemas import Prediction, Problem, Reason, Receipt
 
 _LISTED_REASONS = 100
-_REFUSALS: dict[int | str, dict[str, Any]] = {code: {"model": Problem} for code in (408, 413, 415, 422)}
+_REFUSALS: dict[int | str, dict[str, Any]] = {code: {"model": Problem} for code in (404, 408, 413, 415, 422)}
 
 
 def add_posts(app: FastAPI, cache: SnapshotCache, inlet: Inlet, layout: Layout) -> None:
     timed, untimed = Decoder(layout), Decoder(layout, ignore_time=True)
+    with_default = Decoder(replace(layout, needs_group=False))
     reception = Reception()
     described: dict[str, Any] = {
         "responses": _REFUSALS,
@@ -31,40 +38,72 @@ def add_posts(app: FastAPI, cache: SnapshotCache, inlet: Inlet, layout: Layout) 
         "tags": ["points"],
     }
 
-    def submit(body: bytes, content_type: str) -> tuple[Receipt, list[Future[None]]]:
-        batch = read_body(body, content_type, timed)
+    def submit(group: str, body: bytes, content_type: str) -> tuple[Receipt, list[Future[None]]]:
+        batch = inlet.admit(_in_group(read_body(body, content_type, with_default if group else timed), group))
         receipt = Receipt(accepted=len(batch.points), rejected=len(batch.rejected), reasons=_reasons(batch))
         return receipt, inlet.submit(batch)
 
     @app.post("/v1/points", **described)
-    async def points(request: Request) -> Receipt:
-        """Add points to the stream. The answer comes once they are stored durably."""
-        receipt, stored = await reception.handle(request, submit)
+    async def points(request: Request, group: GroupName) -> Receipt:
+        """Add points to the stream. The answer comes once they are stored durably.
+
+        `group` is given to those that have none.
+        """
+        cache.allow(group)
+        if len(group) > MAX_GROUP:
+            raise InputError(f"a group's name may have at most {MAX_GROUP} characters, not {len(group)}")
+        receipt, stored = await reception.handle(request, partial(submit, group))
         await asyncio.gather(*map(asyncio.wrap_future, stored))
         return receipt
 
     @app.post("/v1/predict", response_model=Prediction, **described)
-    async def predict(request: Request) -> Response:
-        """Each point's cluster and score under the newest snapshot. It changes nothing."""
-        snapshot = cache.current().snapshot
+    async def predict(request: Request, group: GroupName) -> Response:
+        """Each point's cluster and score under the newest snapshot of its own group, or else of `group`."""
+        if group:
+            await soon(cache.entry, group)
         return await reception.handle(
-            request, lambda body, kind: _predict(snapshot, read_body(body, kind, untimed))
+            request,
+            lambda body, kind: _predict(cache, _in_group(read_body(body, kind, untimed), group), group),
         )
 
 
-def _predict(snapshot: Snapshot, batch: Batch) -> Response:
+def _in_group(batch: Batch, group: str) -> Batch:
+    """Give it to the rows that have none."""
+    if not group or batch.groups is None:
+        return batch
+    groups = batch.groups.copy()
+    groups[~groups.astype(bool)] = np.array(group, object)  # a NumPy string would lose a last NUL
+    return replace(batch, groups=groups)
+
+
+def _of_known_groups(cache: SnapshotCache, batch: Batch) -> Batch:
+    known = cache.listing().entries
+    if batch.groups is None or known.keys() >= set(names := batch.groups.tolist()):
+        return batch
+    faults = {row: no_such_group(name) for row, name in enumerate(names) if name and name not in known}
+    return batch.without(faults | group_faults(batch.groups, cache.group_by or ""))
+
+
+def _predict(cache: SnapshotCache, batch: Batch, group: str) -> Response:
     """A `Prediction`, encoded here: checking it would take longer than predicting, and on the event loop."""
-    labels, scores = assign(snapshot, batch) if len(batch.points) else np.empty((2, 0))
-    columns = [labels, scores, snapshot.percentiles(scores)]
+    batch, versions = _of_known_groups(cache, batch), []
+    count = len(batch.points)
+    columns = labels, scores, percentiles = np.empty(count, np.int64), np.empty(count), np.empty(count)
+    for name, rows in each_group(batch) if count else ():
+        snapshot = cache.current(name).snapshot
+        place = slice(None) if len(rows) == count else rows
+        labels[place], scores[place] = assign(snapshot, batch, rows)
+        percentiles[place] = snapshot.percentiles(scores[place])
+        versions.append(snapshot.version)
     if batch.rejected:
-        padded = np.full((3, len(batch.points) + len(batch.rejected)), None)
+        padded = np.full((3, count + len(batch.rejected)), None)
         padded[0, batch.source], padded[1, batch.source], padded[2, batch.source] = columns
-        columns = list(padded)
+        labels, scores, percentiles = padded
     answer = {
-        "labels": columns[0].tolist(),
-        "scores": columns[1].tolist(),
-        "percentiles": columns[2].tolist(),
-        "version": snapshot.version,
+        "labels": labels.tolist(),
+        "scores": scores.tolist(),
+        "percentiles": percentiles.tolist(),
+        "version": max(versions) if versions else cache.listing().totals(group).version,
         "rejected": len(batch.rejected),
         "reasons": [reason.model_dump() for reason in _reasons(batch)],
     }
@@ -82,6 +121,8 @@ def _body_schema(layout: Layout) -> dict[str, Any]:
     example = (
         values if layout.has_vector or not layout.names else dict(zip(layout.names, values, strict=True))
     )
+    if layout.group_by and isinstance(example, dict):
+        example[layout.group_by] = "north"
     unnamed = (
         {"type": "string"} if layout.text else {"type": "array", "items": {"type": ["number", "string"]}}
     )

@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -21,9 +20,9 @@ from ..common.decoding import Layout
 from ..common.past import Catalogue, Frame, Past, Window
 from .cache import SnapshotCache
 from .desk import Desk
+from .held import soon
 from .questions import Question
-from .schemas import Clusters
-from .view import Page, View
+from .view import Page, View, described
 
 GEOJSON = "application/geo+json"
 
@@ -35,7 +34,9 @@ class Queries:
         self._clustering, self._looking_up = Desk(), Desk()
 
     async def answer(self, question: Question) -> Page:
-        view = self._cache.current()
+        if question.is_plain:
+            return await soon(self._cache.clusters, question.group)
+        view = await soon(self._cache.current, question.group)
         if question.format == "geojson" and self._layout.metric != "geo":
             raise InputError("format=geojson needs geo clusters: start d3cas with --lat and --lon")
         if self._layout.text and (question.has_span or question.retunes or question.k is not None):
@@ -43,21 +44,20 @@ class Queries:
                 "topics cannot be clustered anew, so window, from, to, eps, min_weight and k are for points: "
                 "ask with at for the topics of the past"
             )
-        if not question.model_dump(exclude_defaults=True):
-            return view.clusters
         is_look_up = question.at is not None and question.format == "json"
         desk = self._looking_up if is_look_up else self._clustering
         if question.has_span:  # any commit may add to the past
-            key: Hashable = (question, view.snapshot.version, self._cache.status.serial)
+            key: Hashable = (question, view.key, self._cache.status.serial)
             return await desk.answer(key, partial(self._of_span, question, view))
         work = self._of_bag if question.at is None else partial(self._served_at, question.at)
-        return await desk.answer((question, view.snapshot.version), partial(work, question, view))
+        return await desk.answer((question, view.key), partial(work, question, view))
 
     def _served_at(self, time: float, question: Question, view: View) -> Page:
         if view.snapshot.as_of is not None and time >= view.snapshot.as_of:
             return _page(question, view.snapshot, view.snapshot.clusters)
-        if (frame := self._past.served_at(time)) is None:
-            kept = self._past.catalogue().frames
+        past = self._past.of(view.group)
+        if (frame := past.served_at(time)) is None:
+            kept = past.catalogue().frames
             oldest = f"the oldest is of {_written(kept[0].as_of)}" if kept else "none is kept yet"
             raise HTTPException(404, f"no snapshot is kept from that time or before: {oldest}")
         return _page(question, frame, frame.clusters)
@@ -66,29 +66,30 @@ class Queries:
         served = view.snapshot
         if not question.retunes and question.k is None:
             return _page(question, served, served.clusters)
-        views = self._views(question, self._past.catalogue())
+        views = self._views(question, self._past.of(view.group).catalogue())
         found = views.of_bag(served) if question.k is None else views.k_means(served, question.k)
         notes = [*found.notes, *coarseness_notes(served.micro_clusters, question.eps)]
         found = replace(found, version=served.version, notes=notes)
         return _page(question, found, identified(found, _served(served, view)))
 
     def _of_span(self, question: Question, view: View) -> Page:
-        catalogue = self._past.catalogue()
-        window = self._past.window(*question.span(view.snapshot.as_of or 0.0))
-        then = self._nearest(window.end, view.snapshot, catalogue)
+        past = self._past.of(view.group)
+        catalogue = past.catalogue()
+        window = past.window(*question.span(view.snapshot.as_of or 0.0))
+        then = _nearest(past, window.end, view.snapshot, catalogue)
         views = self._views(question, catalogue)
         served = _served(then, view)
         # A span that has closed keeps its answer while the stream goes on.
-        key = (window.key, views, question.k, question.format, then.version, *served.names.items())
+        key = (
+            view.group,
+            window.key,
+            views,
+            question.k,
+            question.format,
+            then.version,
+            *served.names.items(),
+        )
         return self._clustering.kept(key, partial(_of_window, question, window, views, served, then.version))
-
-    def _nearest(self, time: float | None, newest: Snapshot, catalogue: Catalogue) -> Snapshot | Frame:
-        """What was served nearest to this time."""
-        if time is None or newest.as_of is None:
-            return newest
-        times = [newest.as_of, *(frame.as_of for frame in catalogue.frames)]
-        nearest = min(times, key=lambda as_of: abs(as_of - time))
-        return newest if nearest == newest.as_of else self._past.served_at(nearest) or newest
 
     def _views(self, question: Question, catalogue: Catalogue) -> Views:
         layout = self._layout
@@ -98,6 +99,15 @@ class Queries:
         if question.min_weight is not None:
             parameters = replace(parameters, min_weight=question.min_weight)
         return Views(parameters, layout.dimensions, None if layout.has_vector else layout.fields)
+
+
+def _nearest(past: Past, time: float | None, newest: Snapshot, catalogue: Catalogue) -> Snapshot | Frame:
+    """What was served nearest to this time."""
+    if time is None or newest.as_of is None:
+        return newest
+    times = [newest.as_of, *(frame.as_of for frame in catalogue.frames)]
+    nearest = min(times, key=lambda as_of: abs(as_of - time))
+    return newest if nearest == newest.as_of else past.served_at(nearest) or newest
 
 
 def _of_window(question: Question, window: Window, views: Views, served: Served, version: int) -> Page:
@@ -124,16 +134,16 @@ def _served(source: Snapshot | Frame, view: View) -> Served:
 
 def _page(question: Question, source: Snapshot | Frame, clusters: list[Cluster], **more: object) -> Page:
     """`clusters` are those of `source`, in its order, under the ids that the answer gives them."""
-    answer: dict[str, Any] = {name: getattr(source, name) for name in Clusters.model_fields} | more
+    answer = described(source, clusters, question.group)
+    answer |= more
     if question.format == "json":
-        return Page(msgspec.json.encode(answer | {"clusters": clusters}))
-    del answer["clusters"]
+        return Page.of(answer)
     centers, radii, labels = _places(source)
     features = []
-    for own, cluster in zip(source.clusters, clusters, strict=True):
+    for own, cluster, listed in zip(source.clusters, clusters, answer.pop("clusters"), strict=True):
         rows = labels == own.id
         shape = outline(cluster, centers[rows], None if radii is None else radii[rows])
-        features.append({"type": "Feature", "id": cluster.id, "geometry": shape, "properties": cluster})
+        features.append({"type": "Feature", "id": cluster.id, "geometry": shape, "properties": listed})
     return Page(msgspec.json.encode({"type": "FeatureCollection", "features": features} | answer), GEOJSON)
 
 

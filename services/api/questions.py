@@ -1,11 +1,11 @@
-"""The query strings that ask about the past, or for another clustering."""
+"""The query strings that name a group, ask about the past, or ask for another clustering."""
 
 import math
 import re
 from collections import Counter
 from typing import Annotated, Literal, Self
 
-from fastapi import Request
+from fastapi import Depends, Query, Request
 from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema, model_validator
 
 from d3cas.errors import InputError
@@ -31,7 +31,23 @@ Time = Annotated[float, BeforeValidator(_parse_time), _AS_TEXT]
 Length = Annotated[float, BeforeValidator(parse_duration), _AS_TEXT]
 
 
-class Period(BaseModel, frozen=True, extra="forbid"):
+_GROUP = "A value of the --group-by field; /v1/groups lists them. An empty one is the same as none."
+
+
+async def _group_in(request: Request, group: Annotated[str, Query(description=_GROUP)] = "") -> str:
+    if (count := len(request.query_params.getlist("group"))) > 1:
+        raise InputError(f"group is given {count} times")
+    return group
+
+
+GroupName = Annotated[str, Depends(_group_in)]
+
+
+class OfGroup(BaseModel, frozen=True, extra="forbid"):
+    group: str = Field("", description=_GROUP)
+
+
+class Period(OfGroup, frozen=True):
     start: Time | None = Field(None, alias="from", description="ISO 8601, or epoch seconds or milliseconds.")
     end: Time | None = Field(None, alias="to", description="Likewise; without it, up to now.")
 
@@ -53,6 +69,10 @@ class Question(Period, frozen=True):
     min_weight: float | None = Field(None, ge=1e-30, le=1e30, description="Try this minimum weight.")
     k: int | None = Field(None, ge=1, le=MAX_K, description="Weighted k-means, with this many clusters.")
     format: Literal["json", "geojson"] = Field("json", description="GeoJSON has outlines of geo clusters.")
+
+    @property
+    def is_plain(self) -> bool:
+        return not self.model_dump(exclude_defaults=True, exclude={"group"})
 
     @property
     def has_span(self) -> bool:

@@ -5,7 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from d3cas.results import Campaign, Chosen, Cluster, Event, Noise
+from d3cas.results import Campaign, Chosen, Event, Noise
+
+from ..common.listed import ListedCluster
 
 
 class Versioned(BaseModel):
@@ -15,9 +17,9 @@ class Versioned(BaseModel):
 
 class Clusters(Versioned):
     points_seen: int = Field(description="The exact, unfaded count of the points behind this snapshot.")
-    clusters: list[Cluster]
+    clusters: list[ListedCluster] = Field(description="Heaviest first.")
     noise: Noise
-    parameters: Chosen
+    parameters: Chosen | None = Field(description="Null for all groups together: each has its own.")
     notes: list[str]
 
 
@@ -128,13 +130,21 @@ class Prediction(BaseModel):
     percentiles: list[float | None] = Field(
         description="The percentage of recent records that were less odd."
     )
-    version: int
+    version: int = Field(description="Of the snapshot; with several groups, the newest of theirs.")
     rejected: Rejected
     reasons: Reasons
 
 
 class Status(Versioned):
+    """With ?group=, the version, the time and the counts of points and clusters are that group's.
+
+    The rejected points are always those of the whole stream.
+    """
+
+    group: str | None = Field(description="The one that was asked for.")
+    groups: int = Field(description="How many there are; 0 without --group-by.")
     points_seen: int = Field(description="The points accepted and committed, ever.")
+    points_waiting: int = Field(description="Those of them that wait for their group's next snapshot.")
     points_rejected: int
     clusters: int
     micro_clusters: int

@@ -3,25 +3,26 @@
 from functools import partial
 from typing import Annotated
 
-import msgspec
+from cachetools import LRUCache
 from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from d3cas.snapshot import Snapshot
 from d3cas.text.search import Searcher
 
 from ..common.hits import Hit
 from ..common.past import Past
 from .cache import SnapshotCache
 from .desk import Desk
-from .questions import refuse_repeats
+from .held import soon
+from .questions import OfGroup, refuse_repeats
 from .reads import CACHED, MISSING, answer_with
-from .view import Page
+from .view import Page, View
 
 MAX_QUERY, MAX_HITS = 2_000, 100
+_HELD_DOCUMENTS, _HELD_GROUPS = 1_000_000, 64
 
 
-class Search(BaseModel, frozen=True, extra="forbid"):
+class Search(OfGroup, frozen=True):
     q: str = Field(
         min_length=1, max_length=MAX_QUERY, description="Some words, or a text to find the like of."
     )
@@ -35,10 +36,16 @@ class Hits(BaseModel):
 
 
 def add_search(app: FastAPI, cache: SnapshotCache, past: Past) -> None:
-    desk, searcher = Desk(), Searcher()
+    desk = Desk()
+    searchers: LRUCache[str, tuple[Searcher, float]] = LRUCache(1, lambda held: held[1])
 
-    def find(question: Search, snapshot: Snapshot) -> Page:
-        contents, segments = past.documents(searcher.segments)
+    def find(question: Search, view: View) -> Page:
+        snapshot, searcher = (
+            view.snapshot,
+            searchers[view.group][0] if view.group in searchers else Searcher(),
+        )
+        contents, segments = past.of(view.group).documents(searcher.segments)
+        searchers[view.group] = searcher, min(max(contents.documents / _HELD_DOCUMENTS, 1 / _HELD_GROUPS), 1)
         searcher.follow(contents, segments)
         found = searcher.search(question.q, question.limit, snapshot)
         topics = snapshot.assign_texts([hit.text for hit in found])[0].tolist()
@@ -47,7 +54,7 @@ def add_search(app: FastAPI, cache: SnapshotCache, past: Past) -> None:
             for hit, topic in zip(found, topics, strict=True)
         ]
         answer = {"version": snapshot.version, "documents": contents.documents, "hits": hits}
-        return Page(msgspec.json.encode(answer))
+        return Page.of(answer)
 
     @app.get(
         "/v1/search",
@@ -58,8 +65,8 @@ def add_search(app: FastAPI, cache: SnapshotCache, past: Past) -> None:
     )
     async def search(request: Request, question: Annotated[Search, Query()]) -> Response:
         """The recent documents that are most like `q` by tf-idf cosine, best first."""
-        snapshot = cache.current().snapshot
-        if snapshot.parameters.mode != "text":
+        view = await soon(cache.current, question.group)
+        if view.snapshot.parameters.mode != "text":
             raise HTTPException(404, "only a stream of texts can be searched: start d3cas with --text")
-        key = (question, snapshot.version, cache.status.serial)  # any commit may add documents
-        return answer_with(cache, await desk.answer(key, partial(find, question, snapshot)), request)
+        key = (question, view.key, cache.status.serial)  # any commit may add documents
+        return answer_with(cache, await desk.answer(key, partial(find, question, view)), request)

@@ -1,9 +1,9 @@
 """One snapshot as the API serves it. Each answer is rendered on first use and then kept."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Hashable
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -14,11 +14,12 @@ from d3cas.results import Cluster, Event
 from d3cas.snapshot import Snapshot
 from d3cas.text.documents import EXCERPT
 
+from ..common.catalogue import Brief
 from ..common.decoding import Layout
+from ..common.groups import UNGROUPED
 from ..common.records import Members
-from .schemas import Clusters, NoisePlaces, Place
+from .schemas import NoisePlaces, Place
 
-_cluster_json = TypeAdapter(Cluster).dump_json
 _noise_json = TypeAdapter(NoisePlaces).dump_json
 _MAX_PLACES = 100
 _MAX_PLACE_NUMBERS = 50_000
@@ -32,6 +33,10 @@ class Page:
         self._tag = f'"{hashlib.blake2b(body, digest_size=12).hexdigest()}"'
         self._headers = {"etag": self._tag, "cache-control": "no-cache"}
 
+    @classmethod
+    def of(cls, answer: object) -> Self:
+        return cls(msgspec.json.encode(answer))
+
     def answer(self, request: Request, extra_headers: dict[str, str]) -> Response:
         known, headers = request.headers.get("if-none-match", ""), self._headers | extra_headers
         if self._tag in known or known == "*":
@@ -41,17 +46,22 @@ class Page:
 
 class View:
     def __init__(
-        self, snapshot: Snapshot, layout: Layout, events: list[Event], members: Members | None
+        self,
+        snapshot: Snapshot,
+        layout: Layout,
+        events: list[Event],
+        members: Members | None,
+        group: str = UNGROUPED,
     ) -> None:
-        self.snapshot = snapshot
+        self.snapshot, self.group = snapshot, group
+        self.key: Hashable = (group, snapshot.version, snapshot.as_of)  # for answers that are made from it
         self.kept_events, self._members = events, members
         self._member_pages: dict[int, Page] = {}
         self._layout = layout
 
     @cached_property
     def clusters(self) -> Page:
-        answer = Clusters.model_validate(self.snapshot, from_attributes=True)
-        return Page(answer.model_dump_json().encode())
+        return Page.of(described(self.snapshot, self.snapshot.clusters, self.group))
 
     @cached_property
     def names(self) -> dict[int, str | None]:
@@ -59,7 +69,7 @@ class View:
 
     @cached_property
     def by_id(self) -> dict[int, Page]:
-        return {cluster.id: Page(_cluster_json(cluster)) for cluster in self.snapshot.clusters}
+        return {cluster.id: Page.of(with_group(cluster, self.group)) for cluster in self.snapshot.clusters}
 
     @cached_property
     def noise(self) -> Page:
@@ -77,17 +87,7 @@ class View:
     def duplicates(self) -> Page:
         snapshot = self.snapshot
         campaigns = snapshot.topics.campaigns if snapshot.topics else []
-        return Page(
-            msgspec.json.encode(
-                {"version": snapshot.version, "as_of": snapshot.as_of, "campaigns": campaigns}
-            )
-        )
-
-    def events(self, after: int | None, limit: int, kinds: Collection[str] | None = None) -> Page:
-        """The first `limit` after a sequence number, or without one the newest."""
-        later = [event for event in self.kept_events if after is None or event.sequence > after]
-        later = [event for event in later if not kinds or event.kind in kinds]
-        return Page(msgspec.json.encode({"events": later[-limit:] if after is None else later[:limit]}))
+        return Page.of({"version": snapshot.version, "as_of": snapshot.as_of, "campaigns": campaigns})
 
     def members(self, cluster: int) -> Page | None:
         if (members := self._members) is None or (listing := members.clusters.get(cluster)) is None:
@@ -99,7 +99,7 @@ class View:
                 "recent": [_member(members, row) for row in listing.recent],
                 "typical": [_member(members, row) for row in listing.typical],
             }
-            self._member_pages[cluster] = Page(msgspec.json.encode(answer))
+            self._member_pages[cluster] = Page.of(answer)
         return self._member_pages[cluster]
 
     @cached_property
@@ -116,7 +116,17 @@ class View:
         names = (not self._layout.has_vector and self._layout.fields) or range(self._layout.dimensions)
         columns |= {f"center_{name}": values for name, values in zip(names, bag.center.T, strict=False)}
         rows = zip(*(values.tolist() for values in columns.values()), strict=True)
-        return Page(msgspec.json.encode([dict(zip(columns, row, strict=True)) for row in rows]))
+        return Page.of([dict(zip(columns, row, strict=True)) for row in rows])
+
+
+def with_group(cluster: Cluster, group: str) -> dict[str, object]:
+    return vars(cluster) | {"group": group or None}
+
+
+def described(source: Snapshot | Brief, clusters: list[Cluster], group: str) -> dict[str, Any]:
+    """An answer of /v1/clusters."""
+    answer = {name: getattr(source, name) for name in Brief.__struct_fields__}
+    return answer | {"clusters": [with_group(cluster, group) for cluster in clusters]}
 
 
 def _member(members: Members, row: int) -> dict[str, object]:

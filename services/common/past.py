@@ -1,5 +1,6 @@
 """Reading the past: the frames that were served, the points of any span, and the recent documents."""
 
+import copy
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -42,6 +43,12 @@ class Past:
     def __init__(self, store: Readable) -> None:
         self._store, self._lock = store, threading.Lock()
         self._cached: LRUCache[str, tuple[int, Any]] = LRUCache(_CACHED_BYTES, getsizeof=lambda one: one[0])
+
+    def of(self, group: str) -> "Past":
+        """One group's. Segments are named by their content, so all groups share the cache."""
+        own = copy.copy(self)
+        own._store = self._store.of(group)
+        return own
 
     def catalogue(self) -> Catalogue:
         return self._store.decode("catalogue", Catalogue) or Catalogue()
