@@ -11,6 +11,7 @@ from confluent_kafka.admin import AdminClient
 from d3cas import D3CAS
 from d3cas.summariser import Summariser
 from d3cas_services.common import kafka, wire
+from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.decoding import Batch
 from d3cas_services.common.sampling import Sampler
 from d3cas_services.online_worker.directions import DirectionsReader
@@ -167,8 +168,7 @@ def messages(meaning, worker, flush, now):
     progress = wire.Progress(wire.Partition("replayed", worker), 1, now, stamps=(now,) * 31)
     reports = wire.reports_of(
         wire.Report(meaning, progress=(progress,), worker=worker + 1),
-        replace(summary, micro_clusters=rows),
-        replace(records, times=np.full(len(records), now)),
+        Bundle.of(replace(summary, micro_clusters=rows), replace(records, times=np.full(len(records), now))),
         kafka.MAX_MESSAGE_BYTES,
     )
     return list(map(wire.encode, reports))

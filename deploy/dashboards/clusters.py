@@ -1,7 +1,7 @@
-"""What the stream holds. All that is said of one cluster comes from the API, so no metric needs its id."""
+"""What the stream holds. What is said of one cluster or group comes from the API, so no metric names it."""
 
 from grafana_foundation_sdk.builders import dashboard, table, timeseries, xychart
-from grafana_foundation_sdk.models.dashboard import DataTransformerConfig, FieldColorModeId
+from grafana_foundation_sdk.models.dashboard import DataTransformerConfig, FieldColorModeId, VariableRefresh
 from grafana_foundation_sdk.models.xychart import SeriesMapping, XYShowMode
 
 from .parts import board, chart, figure, graph, legend, listing
@@ -15,35 +15,56 @@ _COLOUR_BY_NAME = dashboard.FieldColor().mode(FieldColorModeId.PALETTE_CLASSIC_B
 
 
 def build() -> dashboard.Dashboard:
-    count, noise_share = "max(d3cas_clusters)", "max(d3cas_noise_share)"
     return (
         board(
             "clusters",
             [
-                figure("Clusters", count),
-                figure("Noise share", noise_share, "percentunit"),
-                figure("Points seen", "max(d3cas_points_seen_total)"),
+                figure("Clusters", _number("/v1/status", "clusters")),
+                figure("Noise share", _number("/v1/clusters", "share", root="noise"), "percentunit"),
+                figure("Points seen", _number("/v1/status", "points_seen")),
                 figure("Last change", "min(d3cas_commit_age_seconds)", "s"),
                 _scatter(),
                 _weights(),
-                graph("Cluster count", "Clusters in the snapshot.", "short", promql(count, "clusters")),
+                graph(
+                    "Cluster count",
+                    "Of all groups together.",
+                    "short",
+                    promql("max(d3cas_clusters)", "clusters"),
+                ),
                 graph(
                     "Noise share over time",
-                    "The share of the faded weight that is in no cluster.",
+                    "The share of the faded weight that is in no cluster, of all groups together.",
                     "percentunit",
-                    promql(noise_share, "noise"),
+                    promql("max(d3cas_noise_share)", "noise"),
                 ),
                 _table(),
                 _bursts(),
                 _anomalies(),
             ],
         )
+        .with_variable(_group())
         .with_variable(dashboard.TextBoxVariable("x").label("Field across").default_value("x"))
         .with_variable(dashboard.TextBoxVariable("y").label("Field up").default_value("y"))
         .annotation(_events("Events", ["birth", "death", "merge", "split"], "ids.0", "purple"))
         .annotation(_events("Bursts", ["burst"], "burst.key", "orange"))
         .annotation(_events("Anomalies", ["anomaly"], "anomaly.id", "red"))
     )
+
+
+def _group() -> dashboard.QueryVariable:
+    names = ApiQuery("/v1/groups", {"group": ("group", TEXT)}, root="groups", of_group=False)
+    return (
+        dashboard.QueryVariable("group")
+        .label("Group")
+        .description("Busiest first, as of when the dashboard was loaded. Empty without --group-by.")
+        .datasource(API)
+        .query({"queryType": "infinity", "query": "", "infinityQuery": names.to_json()})
+        .refresh(VariableRefresh.ON_DASHBOARD_LOAD)
+    )
+
+
+def _number(url: str, key: str, root: str = "") -> ApiQuery:
+    return ApiQuery(url, {key: (key, NUMBER)}, root)
 
 
 def _scatter() -> xychart.Panel:
@@ -92,6 +113,7 @@ def _weights() -> timeseries.Panel:
 
 def _table() -> table.Panel:
     columns = {
+        "group": ("group", TEXT),
         "id": ("id", NUMBER),
         "name": ("name", TEXT),
         "weight": ("weight", NUMBER),
@@ -105,6 +127,7 @@ def _table() -> table.Panel:
 def _bursts() -> table.Panel:
     columns = {
         "start": ("start", TIME),
+        "group": ("group", TEXT),
         "key": ("key", TEXT),
         "cluster": ("cluster", TEXT),
         "peak": ("peak", TIME),
@@ -120,6 +143,7 @@ def _bursts() -> table.Panel:
 def _anomalies() -> table.Panel:
     columns = {
         "time": ("time", TIME),
+        "group": ("group", TEXT),
         "record": ("anomaly.id", TEXT),
         "percentile": ("anomaly.percentile", NUMBER),
         "oddest field": ("anomaly.fields.0.field", TEXT),

@@ -41,16 +41,34 @@ def build() -> dashboard.Dashboard:
             ),
             graph(
                 "Interval time",
-                "How long the master takes to cluster the bag. Snapshots slow down past half of --interval.",
+                "The master's time to cluster one round. Snapshots slow down past half of --interval.",
                 "s",
                 promql(f"{_passes('sum')} / {_passes('count')}", "mean"),
                 promql(f"histogram_quantile(0.95, {_passes('bucket')})", "95th percentile"),
             ),
             graph(
                 "Bag size",
-                "Micro-clusters in the bag, which --max-micro-clusters limits.",
+                "Micro-clusters, of all groups together.",
                 "short",
                 promql("max(d3cas_micro_clusters)", "micro-clusters"),
+            ),
+            graph(
+                "Groups",
+                "Groups that have a model, which --max-groups limits. A stream without --group-by is one.",
+                "short",
+                promql(_of_leader("d3cas_master_groups"), "groups"),
+            ),
+            graph(
+                "Snapshots",
+                "A second, of all groups together. Only a group that has changed gets one.",
+                "short",
+                promql(f"sum({_rate('d3cas_master_snapshots_total')})", "snapshots"),
+            ),
+            graph(
+                "Longest wait",
+                "How long any group's new points have waited for their turn to be clustered.",
+                "s",
+                promql(_of_leader("d3cas_master_group_wait_seconds"), "longest wait"),
             ),
             graph(
                 "Leader",
@@ -76,6 +94,11 @@ def build() -> dashboard.Dashboard:
 
 def _rate(counter: str) -> str:
     return f"rate({counter}[$__rate_interval])"
+
+
+def _of_leader(gauge: str) -> str:
+    """A master that has lost the lease keeps its last values."""
+    return f"max({gauge} and d3cas_master_leader == 1)"
 
 
 def _passes(part: str) -> str:

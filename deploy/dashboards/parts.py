@@ -34,13 +34,13 @@ def board(topic: str, panels: list[Builder[Panel]]) -> dashboard.Dashboard:
     return builder
 
 
-def figure(title: str, expression: str, unit: str = "short") -> stat.Panel:
-    """One number, as it is now."""
+def figure(title: str, source: str | ApiQuery, unit: str = "short") -> stat.Panel:
+    """One number, as it is now, from PromQL or the API."""
     return (
         stat.Panel()
         .title(title)
-        .datasource(PROMETHEUS)
-        .with_target(promql(expression, title).instant().ref_id("A"))
+        .datasource(PROMETHEUS if isinstance(source, str) else API)
+        .with_target(promql(source, title).instant().ref_id("A") if isinstance(source, str) else source)
         .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
         .color_mode(BigValueColorMode.NONE)
         .unit(unit)

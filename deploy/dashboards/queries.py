@@ -12,6 +12,9 @@ API = DataSourceRef(type_val="yesoreyeram-infinity-datasource", uid="d3cas-api")
 
 TEXT, NUMBER, TIME = "string", "number", "timestamp_epoch_s"
 
+# Without groups the variable is empty, which the API takes for none.
+_GROUP = "group=${group:percentencode}"
+
 
 def promql(expression: str, legend: str) -> prometheus.Dataquery:
     return prometheus.Dataquery().datasource(PROMETHEUS).expr(expression).legend_format(legend)
@@ -23,12 +26,14 @@ class ApiQuery(Dataquery, Builder[Dataquery]):
 
     `root` is the key that holds the rows, if any. `columns` gives each column's key in a row and its type;
     without it, every key is a column. `aliases` are more names for columns, and may hold variables.
+    It asks about the dashboard's chosen group, unless `of_group` is false.
     """
 
     url: str
     columns: dict[str, tuple[str, str]] = field(default_factory=dict)
     root: str = ""
     aliases: dict[str, str] = field(default_factory=dict)
+    of_group: bool = True
 
     def build(self) -> Dataquery:
         return self
@@ -41,7 +46,7 @@ class ApiQuery(Dataquery, Builder[Dataquery]):
             "source": "url",
             "parser": "backend",
             "format": "dataframe",
-            "url": self.url,
+            "url": f"{self.url}{'&' if '?' in self.url else '?'}{_GROUP}" if self.of_group else self.url,
             "url_options": {"method": "GET"},
             "root_selector": self.root,
             "columns": [

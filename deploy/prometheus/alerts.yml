@@ -45,7 +45,22 @@ groups:
         annotations:
           summary: Far more of the stream is noise than in the hour before. /v1/noise says where.
 
-      # The rules above are silent without the API's metrics, and a stopped container is no target at all.
+      # Only the leader counts: a master that has lost the lease keeps its last values.
+      - alert: D3casGroupsWaiting
+        expr: max by (job) (d3cas_master_group_wait_seconds and d3cas_master_leader == 1) > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: More groups change than the master can cluster. /v1/groups says whose points wait.
+
+      - alert: D3casGroupsNearLimit
+        expr: max by (job) (d3cas_groups / d3cas_max_groups) > 0.9
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 90% of --max-groups are in use. At the limit, new groups are rejected.
+
+      # The rules above are silent without metrics, and a stopped container is no target at all.
       - alert: D3casServiceDown
         expr: >-
           max by (job) (up{job=~"d3cas-.+"}) == 0

@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import time
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import NamedTuple
 
@@ -12,7 +13,9 @@ from confluent_kafka import KafkaError, Message, TopicPartition
 from d3cas.errors import D3CASError
 
 from ..common import wire
+from ..common.decoding import Batch
 from ..common.input_ends import InputEnds
+from ..common.snapshots import SnapshotOf
 from ..offline_master import Master
 from ..offline_master.backlog import Backlog
 from ..offline_master.clock import PartitionClock
@@ -53,8 +56,9 @@ class Follower:
         self._said_at: dict[str, float] = {}
         self._batch_size = 1
 
-    def resume(self, master: Master) -> None:
+    def resume(self, master: Master, snapshot_of: SnapshotOf, admit: Callable[[Batch], Batch]) -> None:
         """Drop what was read, and go on from the offsets that this master has saved."""
+        self._intake.snapshot_of, self._intake.admit = snapshot_of, admit
         saved = master.ledger.bookmarks.get(_BOOKMARK)
         self._master, self.lag = master, master.status.lag
         self._clock = PartitionClock(wire.decode(saved, tuple[wire.Progress, ...]) if saved else ())
@@ -98,7 +102,6 @@ class Follower:
         return not self.lag
 
     def _take(self, messages: list[Message]) -> None:
-        self._intake.snapshot = self._master.groups.snapshot_of("")
         counts = self._intake.add(messages)
         self._obstacle = None
         self._pacer.count(counts)

@@ -24,8 +24,10 @@ from ..common.decoding import Batch
 from ..common.group_limit import GroupLimit
 from ..common.groups import UNGROUPED
 from ..common.settings import EngineSettings
+from ..common.snapshots import Snapshots
 from ..common.store import Store, StoreUnavailableError
 from ..offline_master import Master
+from ..offline_master.groups import Turn
 from ..offline_master.webhook import Webhook
 
 if TYPE_CHECKING:
@@ -36,7 +38,7 @@ log = logging.getLogger(__name__)
 _MAX_WAITING_BYTES = 256 << 20
 _SLICE_NUMBERS = 1_000_000  # bounds a summary, however large a request is
 _WAKE_SECONDS = 0.1
-_TURN_SECONDS = 0.25  # of one round, for which requests wait
+_TURN_SECONDS = 0.1  # of turns in a row, for which requests wait
 _READ_SECONDS = 0.02  # a request waits for a read to end
 
 
@@ -50,7 +52,10 @@ class _Post(NamedTuple):
 
 
 class LocalEngine:
-    """An inlet whose requests wait for the commit that holds them. All that are waiting share one."""
+    """An inlet whose requests wait for the commit that holds them. All that are waiting share one.
+
+    Only the thread of `run` uses the master.
+    """
 
     def __init__(
         self,
@@ -66,6 +71,7 @@ class LocalEngine:
         self._layout = settings.layout()
         self._bundler = Bundler(settings, samples=False)
         self._lookout = Lookout(settings)
+        self._snapshots = Snapshots(lambda group: store.of(group).snapshot())
         self._waiting: list[_Post] = []
         self._names: list[tuple[int, str | None, str, Future[None]]] = []
         self._arrived = threading.Condition()
@@ -77,6 +83,7 @@ class LocalEngine:
         return self._unwritable or (self._follower.missing if self._follower else None)
 
     def admit(self, batch: Batch) -> Batch:
+        """Reject the rows of groups past the limit, and keep places for the new groups that fit."""
         with self._arrived:
             return self._limit.admit(batch)
 
@@ -85,12 +92,14 @@ class LocalEngine:
             raise InletUnavailableError(f"waiting for {missing}; none of these points was stored")
         times = np.full(len(batch.points), time.time()) if batch.times is None else batch.times
         records = sampled(self._layout, batch, times)
-        anomalies = self._lookout.find(self._master.groups.snapshot_of(""), batch, times)
+        anomalies = self._lookout.find_in_groups(self._snapshots.of, batch, times)
         batch = replace(batch, read_named=None)  # lets the body go
         post = _Post(batch, batch.size, times, records, anomalies, pending())
         with self._arrived:
             if self._closed or sum(one.size for one in self._waiting) > _MAX_WAITING_BYTES:
                 raise InletUnavailableError("no more points can wait for a commit; none of these was stored")
+            if self.admit(batch) is not batch:  # its place lapsed between the two calls
+                raise InletUnavailableError("the last place for a group has gone; none of these was stored")
             self._waiting.append(post)
             self._arrived.notify()
         return [post.committed]
@@ -104,17 +113,24 @@ class LocalEngine:
         return committed
 
     def run(self, stop: threading.Event) -> None:
-        """Commit what arrives at once, and cluster every interval."""
+        """Commit what arrives at once, and cluster every interval.
+
+        Groups that found no room in a round get the time that the input leaves idle, and at least half.
+        """
         posts: list[_Post] = []
-        due = time.monotonic()
+        due, owes_turns = time.monotonic(), False
         try:
             while not stop.is_set():
-                if posts := self._await_input(min(due - time.monotonic(), _WAKE_SECONDS)):
+                if posts := self._await_input(
+                    0 if owes_turns else min(due - time.monotonic(), _WAKE_SECONDS)
+                ):
                     self._store_posts(posts)
-                if (started := time.monotonic()) >= due or self._names:
-                    self._cluster()
+                is_idle = not (posts or (self._follower and self._follower.lag))
+                if (started := time.monotonic()) >= due or self._names or (owes_turns and is_idle):
+                    owes_turns = self._cluster()
+                    least = 0 if owes_turns else self._settings.interval
                     # However slow clustering is, requests keep half of the time.
-                    due = started + max(self._settings.interval, 2 * (time.monotonic() - started))
+                    due = started + max(least, 2 * (time.monotonic() - started))
         finally:
             self._closed = True
             _refuse(posts + self._take(0), "d3cas is stopping")
@@ -158,7 +174,8 @@ class LocalEngine:
                 self._master.merge(self._bundler.flush())
             self._bundler.add(part, times[rows])
 
-    def _cluster(self) -> None:
+    def _cluster(self) -> bool:
+        """Says whether groups are left that could have had a turn."""
         with self._arrived:
             names, self._names = self._names, []
         for cluster, name, group, _ in names:
@@ -169,7 +186,8 @@ class LocalEngine:
         turns = master.cluster(_TURN_SECONDS) if is_timed else []
         if self._unwritable:  # write even with nothing new, to learn whether the folder has recovered
             self._master.merge(Bundle())
-        is_stored = self._commit()
+        if is_stored := self._commit():
+            self._note(turns)
         catching_up = self._follower is not None and self._follower.backlog.end_round()
         if self._webhook and is_stored:
             self._webhook.tell(
@@ -180,6 +198,25 @@ class LocalEngine:
                 committed.set_result(None)
             else:
                 committed.set_exception(InletUnavailableError(f"waiting for {self.missing}"))
+        return is_timed and is_stored and master.groups.schedule.waiting > 0
+
+    def _note(self, turns: list[Turn]) -> None:
+        """Tell requests what a committed round has changed."""
+        groups = self._master.groups
+        for turn in turns if self._settings.alert_rate else ():
+            self._snapshots.put(*turn)
+        for name in groups.dropped:
+            self._snapshots.forget(name)
+        if groups.dropped or len(self._limit.known) != len(groups.roster.slots):
+            self._count_groups()
+        groups.dropped.clear()
+
+    def _count_groups(self) -> None:
+        """Free the places of groups that have faded, or whose points never came."""
+        with self._arrived:
+            self._limit = GroupLimit(self._settings.max_groups, self._master.groups.roster.slots)
+            for post in self._waiting:
+                self._limit.known.update(() if post.batch.groups is None else post.batch.groups.tolist())
 
     def _advance(self) -> bool:
         """Move the clock, and say whether all the input is merged. A backlog holds the clock back."""
@@ -206,11 +243,11 @@ class LocalEngine:
 
     def _load(self) -> None:
         self._master = Master(self._settings, self._store)
-        self._limit = GroupLimit(self._settings.max_groups, self._master.groups.roster.slots)
+        self._count_groups()
         saved = self._master.ledger.bookmarks.get("clock")
         self._clock = StreamClock() if saved is None else wire.decode(saved, StreamClock)
         if self._follower:
-            self._follower.resume(self._master)
+            self._follower.resume(self._master, self._snapshots.of, self.admit)
 
 
 def _refuse(posts: list[_Post], why: str) -> None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from d3cas.snapshot import Snapshot
 
 from .decoding import Batch
 from .decoding.named import as_document_id, as_json
+from .grouping import each_group
 from .settings import EngineSettings
+from .snapshots import SnapshotOf
 from .summarising import KeyOf, assign, no_key
 
 MAX_EVENTS = 50  # in one flush, and in one snapshot
@@ -29,6 +32,17 @@ class Lookout:
         self._rate, self._layout = settings.alert_rate, settings.layout()
         names = self._layout.fields or ()
         self._names = names if len(names) == self._layout.dimensions else None
+
+    def find_in_groups(
+        self, snapshot_of: SnapshotOf, batch: Batch, times: Floats, key_of: KeyOf = no_key
+    ) -> list[Event]:
+        """Each record is judged by its own group's snapshot."""
+        events = []
+        for group, rows in each_group(batch) if self._rate else ():
+            if (snapshot := snapshot_of(group)) is not None and snapshot.recent.total >= WARM_UP:
+                found = self.find(snapshot, batch.at(rows), times[rows], key_of)
+                events += [replace(event, group=group or None) for event in found]
+        return few(events)
 
     def find(
         self, snapshot: Snapshot | None, batch: Batch, times: Floats, key_of: KeyOf = no_key
@@ -67,14 +81,22 @@ class Lookout:
 
 
 def few(alerts: Iterable[Event]) -> list[Event]:
-    """Bound the anomalies, in their order. The first of each kind has precedence, and then the worst."""
+    """Bound the anomalies, in their order.
+
+    Groups take turns. Within one, the first of each kind has precedence, and then the worst.
+    """
     alerts, seen = list(alerts), Counter[Hashable]()
     ranked = []
     for place, event in enumerate(alerts):
         if event.anomaly is not None:
-            seen[kind := _kind(event.anomaly)] += 1
-            ranked.append((seen[kind], event.anomaly.score, place))
-    kept = {place for turn, _, place in sorted(ranked)[:MAX_EVENTS] if turn <= MAX_ALIKE}
+            seen[kind := (event.group, _kind(event.anomaly))] += 1
+            if seen[kind] <= MAX_ALIKE:
+                ranked.append((seen[kind], event.anomaly.score, place))
+    turns, dealt = Counter[str | None](), []
+    for _, score, place in sorted(ranked):
+        turns[group := alerts[place].group] += 1
+        dealt.append((turns[group], score, place))
+    kept = {place for *_, place in sorted(dealt)[:MAX_EVENTS]}
     return [event for place, event in enumerate(alerts) if event.anomaly is None or place in kept]
 
 

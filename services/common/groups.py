@@ -10,6 +10,8 @@ import numpy as np
 from d3cas.arrays import Ints
 from d3cas.snapshot import Snapshot
 
+from .catalogue import Brief
+
 UNGROUPED = ""
 
 
@@ -33,7 +35,7 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     taken: int = 0  # the number of the last bundle in the inbox from which it has its rows
     wake_at: float = -math.inf  # the stream's time at which it needs a turn even in silence
 
-    def show(self, snapshot: Snapshot) -> None:
+    def show(self, snapshot: Snapshot | Brief) -> None:
         self.version, self.points_shown, self.as_of = snapshot.version, snapshot.points_seen, snapshot.as_of
         self.clusters, self.half_life = len(snapshot.clusters), snapshot.parameters.half_life
         self.weight = snapshot.noise.weight + sum(cluster.weight for cluster in snapshot.clusters)

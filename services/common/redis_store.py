@@ -68,8 +68,9 @@ class RedisStore(Store):
 
     def release(self) -> None:
         self._ended.set()
+        token, self._token = self._token, ""
         with suppress(StoreUnavailableError):  # the lease then runs out by itself
-            self._as_holder(_RELEASE, self._token)
+            self._as_holder(_RELEASE, token)
 
     def has_writer(self) -> bool:
         with self._reaching():
@@ -92,8 +93,21 @@ class RedisStore(Store):
         return {key.decode(): data for key, data in fields.items() if key != b"writes"}
 
     def read_many(self, keys: Sequence[str]) -> list[bytes | None]:
+        """For the writer, it raises LeaseLostError rather than give anything but what it last wrote."""
+        if not keys:
+            return []
+        token, writes = self._token, self._writes
         with self._reaching():
-            return cast(list[bytes | None], self._redis.hmget(self.keys[1], list(keys))) if keys else []
+            if not token:
+                return cast(list[bytes | None], self._redis.hmget(self.keys[1], list(keys)))
+            with self._redis.pipeline(transaction=False) as both:
+                both.hmget(self.keys[1], ["writes", *keys])
+                both.get(self.keys[0])
+                (counted, *parts), holder = both.execute()
+        # Older or missing parts would otherwise reach the checkpoint, which is written before Redis is.
+        if holder != token.encode() or int(counted or 0) < writes:
+            raise LeaseLostError(_LOST)
+        return cast(list[bytes | None], parts)
 
     def close(self) -> None:
         self._redis.close()

@@ -15,8 +15,9 @@ from msgspec.structs import replace
 from d3cas.errors import StateError
 
 from ..common import kafka, wire
+from ..common.groups import Entry
 from ..common.settings import GroupSettings
-from ..common.store import Changes, Readable, Status, key_of, part_and_group
+from ..common.store import Changes, Parts, Readable, Status, erasure_of, key_of, part_and_group
 from ..common.topic_reading import newest, read_from
 from .ledger import KEPT_PARTS, Ledger, is_kept
 from .reports import Bookmark
@@ -62,8 +63,9 @@ class Checkpoints:
             self._take_head(message)
         return self.head
 
-    def newer_than(self, status: Status, put: Callable[[Changes], object] | None = None) -> Changes:
-        """What a store with this status lacks. If that is much, most of it goes to `put` on the way."""
+    def lacking_in(self, store: Readable, put: Callable[[Changes], object] | None = None) -> Changes:
+        """What brings a store up to the head. If that is much, most of it goes to `put` on the way."""
+        status = store.status()
         if (behind := self.head.status.serial - status.serial) <= 0:
             return {}
         newer: Changes = {}
@@ -71,11 +73,12 @@ class Checkpoints:
         for key, data in self._read(start, lambda key, serial: serial > status.serial and is_kept(key)):
             newer[key] = data
             if put and (size := size + len(data or b"")) > _BYTES_AT_ONCE:
-                put({key: newer.pop(key) for key in list(newer) if key not in ("ledger", "events")})
+                large = [key for key in newer if part_and_group(key)[0] not in ("ledger", "brief")]
+                put({key: newer.pop(key) for key in large})
                 size = 0
         if self.head.checkpoint and self.head.checkpoint.serial > status.serial and "ledger" not in newer:
             raise self._incomplete()
-        return newer | {"status": wire.encode(self.head.status)}
+        return newer | _regrouping(store, newer) | {"status": wire.encode(self.head.status)}
 
     def older_state(self, slot: str) -> dict[str, bytes]:
         """One of the head's `history`."""
@@ -182,6 +185,21 @@ class Checkpoints:
         return StateError(
             f"the checkpoint in {self._topic} is incomplete: the topic needs cleanup.policy=compact"
         )
+
+
+def _regrouping(store: Readable, newer: Changes) -> Changes:
+    """The list of groups as the newer parts tell it, and the erasure of those that have been dropped."""
+    model, before = Parts(newer, "the checkpoint"), store.groups()
+    ledger = model.decode("ledger", Ledger)
+    entries = {entry.name: entry for entry in (ledger.entries if ledger else before)}
+    for part, group in map(part_and_group, newer):
+        if part == "brief" and (brief := model.of(group).brief()):
+            entries.setdefault(group, Entry(group)).show(brief)
+    changes: Changes = {"groups": wire.encode(list(entries.values()))}
+    for entry in before:
+        if entry.name not in entries:
+            changes |= erasure_of(entry.name, store)
+    return changes
 
 
 def _serial_of(message: Message) -> int:

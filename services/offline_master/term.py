@@ -61,7 +61,8 @@ class Term:
         self._outlet.open()
         store.confirm_lease()  # a master that was paused until now must not keep its successor out
         self._rebuild = Rebuild.needed(store.status(), self._checkpoints.load())
-        self._master = Master(settings, store, self._checkpoints.newer_than(store.status(), self._put_back))
+        self._master = Master(settings, store, self._checkpoints.lacking_in(store, self._put_back))
+        self._published_offset = self._checkpoints.head.bookmark.offset
         if self._checkpoints.head.status.serial < self._master.status.serial:
             self._checkpoints.head = replace(self._checkpoints.head, checkpoint=None)  # all is then written
         self._bookmark = Bookmark.among(self._master.ledger.bookmarks)
@@ -96,7 +97,9 @@ class Term:
     @property
     def _replaying(self) -> bool:
         """Readers must not see the counts go back while an older model catches up."""
-        return self._master.behind and not self._reader.reached_end
+        # A flush's counts come last, so they alone do not tell that its rows have been shown.
+        is_behind = self._master.behind or self._reader.offset < self._published_offset
+        return is_behind and not self._reader.reached_end
 
     def _merge_for(self, seconds: float) -> int:
         """Groups that still wait for their turn get the time that is not needed for this."""
@@ -122,8 +125,6 @@ class Term:
             self._clock.pass_over(self._reader.passed)
             self._reader.passed = {}
             self._move_bookmark(asked if merged else self._bookmark.assigning)
-        if self._master.ledger.rejected <= self._master.status.points_rejected:
-            self._master.groups.refused.clear()  # a replay's were told by the last master
         self._metrics.reports.inc(merged)
         return merged
 
@@ -167,6 +168,8 @@ class Term:
                 )
             log.error("%s: its %d points count as rejected", problem, report.bundle.accepted)
             self._master.merge(Bundle(), report.bundle.accepted + report.rejected)
+        if self._master.ledger.rejected <= self._master.status.points_rejected:
+            self._master.groups.refused.clear()  # a replay's were told by the last master
         self._master.skip(offsets=report.skipped)
         self._clock.record(report.progress)
         self._throttle.note(report, time.monotonic())
@@ -187,8 +190,9 @@ class Term:
         untimed = master.ledger.now == -math.inf and master.guide.half_life is not None
         self._waits = untimed and not caught_up and not master.groups.owing
         turns = [] if self._waits else self._cluster()
+        has_room = bool(master.groups.dropped)
         self._publish(turns)
-        if merged or self._lag or turns or not self._directed:
+        if merged or self._lag or turns or has_room or not self._directed:
             self._publisher.add_directions(self._directions())
             self._directed = True
         if self._rebuild:

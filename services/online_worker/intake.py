@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 from operator import itemgetter
@@ -14,7 +15,6 @@ from d3cas.arrays import Floats, Ints
 from d3cas.clock import StreamClock
 from d3cas.fading import starting_half_life
 from d3cas.results import Event
-from d3cas.snapshot import Snapshot
 from d3cas.summary import Guide
 
 from ..common import wire
@@ -25,6 +25,7 @@ from ..common.decoding import Batch
 from ..common.decoding.messages import MessageReader
 from ..common.group_limit import ClosedGroups, GroupLimit
 from ..common.settings import WorkerSettings
+from ..common.snapshots import SnapshotOf, no_snapshot
 from .assigner import Assigner
 from .rejections import rejection_record
 
@@ -71,7 +72,8 @@ class Intake:
         layout = settings.layout()
         self._bundler, self._guide = Bundler(settings), Guide(starting_half_life(settings.parameters()))
         self._closed: GroupLimit | None = None
-        self.snapshot: Snapshot | None = None  # that anomalies are judged by
+        self.snapshot_of: SnapshotOf = no_snapshot  # that anomalies are judged by
+        self.admit: Callable[[Batch], Batch] = self._admit_known
         self.cursors: dict[wire.Partition, Cursor] = {}
         self.row_width = self._bundler.row_width
         self.assigner = Assigner(layout.id)
@@ -102,8 +104,11 @@ class Intake:
         """Take in messages, none of them an error. Gives the number of points from each partition."""
         counts: Counter[wire.Partition] = Counter()
         for portion, batch in self.reader.read(messages):
-            counts.update(self._add(portion, self._closed.admit(batch) if self._closed else batch))
+            counts.update(self._add(portion, self.admit(batch)))
         return counts
+
+    def _admit_known(self, batch: Batch) -> Batch:
+        return self._closed.admit(batch) if self._closed else batch
 
     def _add(self, messages: list[Message], batch: Batch) -> dict[wire.Partition, int]:
         for rejection in batch.rejected:
@@ -112,9 +117,13 @@ class Intake:
         self._passed_over += batch.passed_over
         times = _kafka_times(messages)[batch.source] if batch.times is None else batch.times
         if len(times):
-            self._bundler.add(batch, times, lambda index: messages[index].key())
+
+            def key_of(index: int) -> bytes | None:
+                return messages[index].key()
+
+            self._bundler.add(batch, times, key_of)
             self.assigner.add(messages, batch)
-            if found := self._lookout.find(self.snapshot, batch, times, lambda index: messages[index].key()):
+            if found := self._lookout.find_in_groups(self.snapshot_of, batch, times, key_of):
                 self._anomalies = few(self._anomalies + found)
         counts = {}
         for partition, runs in self._runs(messages, batch.source).items():
@@ -131,7 +140,7 @@ class Intake:
         """Take in messages that an earlier flush has summarised. Gives the number of their points."""
         points = 0
         for portion, batch in self.reader.read(messages):
-            self.assigner.add(portion, batch)
+            self.assigner.add(portion, self.admit(batch))
             points += len(batch.points)
         return points
 

@@ -76,7 +76,7 @@ class Worker:
                 self._own([])  # after an error, closing must not commit a batch that is half taken in
 
     def _prepare(self) -> str | None:
-        missing = self._directions.catch_up() or (self._regions.find_newest() if self._regions else None)
+        missing = self._directions.catch_up() or (self._regions.find_start() if self._regions else None)
         self._follow_directions()
         return missing or set_start(self._settings, self._consumer, self._recall)
 
@@ -103,7 +103,7 @@ class Worker:
     @property
     def _waiting(self) -> bool:
         """Whether assignments wait for the first snapshot."""
-        return self._settings.assignments and self._intake.assigner.snapshot is None
+        return self._settings.assignments and self._intake.assigner.snapshot_of is None
 
     def _subscribe(self) -> None:
         """By name: Kafka's own patterns could not leave our topics out, nor agree with the master's."""
@@ -123,13 +123,13 @@ class Worker:
 
     def _follow_master(self) -> None:
         self._follow_directions()
-        if self._regions and (snapshot := self._regions.poll()):
-            if self._waiting:  # go back for the records that have waited
+        if self._regions:
+            self._regions.poll()
+            self._intake.snapshot_of = self._regions.snapshots.of
+            if self._waiting and self._regions.is_ready:  # go back for the records that have waited
                 self._flush()
                 self._rewind()
-            self._intake.snapshot = snapshot
-            if self._settings.assignments:
-                self._intake.assigner.snapshot = snapshot
+                self._intake.assigner.snapshot_of = self._regions.snapshots.of
 
     def _consume(self, timeout: float) -> None:
         if not (offsets := self._offsets).placed:

@@ -1,9 +1,14 @@
 """Seeded fuzzing. FUZZ_SCALE=100 in the environment tries a hundred times as many inputs."""
 
 import os
+from contextlib import suppress
 
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
+
+from d3cas.errors import StateError
+from d3cas_services.common import wire
+from d3cas_services.common.file_store import FileStore
 
 _WORDS = [
     b"[",
@@ -44,3 +49,18 @@ def damaged(draw, samples):
         old = draw(st.sampled_from([len(new)] * 5 + [0, 7, len(data)]))
         data[at : at + old] = new
     return bytes(data)
+
+
+def assert_refused_or_harmless(file, content, parts):
+    """SQLite's pages have unused room, so not all damage shows. But no part may come back wrong or missing."""
+    file.write_bytes(content)
+    store = FileStore(file.parent)
+    with suppress(StateError):
+        assert store.acquire()
+        for sound, found in zip(parts.values(), store.read_many(list(parts)), strict=True):
+            assert found is not None
+            if found != sound:
+                wire.decode(found, object)
+                raise AssertionError("a changed part was believed")
+    store.release()
+    assert file.read_bytes() == content

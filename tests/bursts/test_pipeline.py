@@ -12,8 +12,11 @@ from d3cas.bursts import counting
 from d3cas.bursts.counting import Tally
 from d3cas.bursts.counting_keys import WATCHED
 from d3cas.errors import InputError
+from d3cas.parameters import Parameters
+from d3cas.summariser import Summariser
 from d3cas_services.api.bodies import read_body
 from d3cas_services.common import wire
+from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.decoding import Decoder, encode_packed
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.rates import Watched
@@ -44,7 +47,7 @@ class Stream:
         summariser, keys = summariser_for(self.settings), KeyBatches(self.settings)
         summariser.add_batch(batch, batch.times)
         keys.add_batch(batch, batch.times)
-        self.master.merge(summariser.flush(), keys=keys.flush())
+        self.master.merge(Bundle.of(summariser.flush(), keys=keys.flush()))
         if close:
             self.reach(bucket + 1.1)
 
@@ -214,10 +217,11 @@ def test_merged_sketches_bound_every_count_in_bounded_memory(monkeypatch):
     for number, own in enumerate(keys):
         worker = Tally("q", 60)
         worker.add(own, np.full(len(own), 20.0 * number + 60 * (number % 3)))
-        for part in worker.flush().split(2000):
+        for part in Bundle.of(Summariser(Parameters(), 1).flush(), keys=worker.flush()).split(2000):
             data = wire.encode(part)
             assert len(data) <= 2000
-            master.merge(wire.decode(data, counting.KeyCounts))
+            if table := wire.decode(data, Bundle).keys:
+                master.merge(table)
         assert master.rows <= 600
 
     counts, error = master.take(1)

@@ -1,4 +1,5 @@
 import random
+import re
 import resource
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,13 +9,15 @@ import httpx
 import numpy as np
 import pytest
 
-from d3cas.errors import StateError
 from d3cas_services.common import wire
 from d3cas_services.common.file_store import FileStore
+from d3cas_services.common.store import Status
+from tests.access.fuzzing import assert_refused_or_harmless
 from tests.gateway.serving import MODEL, blobs, start_server, without_broker
 from tests.support import free_port, wait_until
 
 STILL = MODEL | {"D3CAS_HALF_LIFE": "never"}
+STATUS = wire.encode(Status(points_seen=7))
 
 
 @pytest.fixture
@@ -65,23 +68,25 @@ def test_a_kill_under_load_keeps_every_acknowledged_request_and_no_part_of_anoth
         acknowledged[:] = kept
 
 
-def test_a_full_disk_and_a_second_up_are_refused_and_leave_the_file_as_it_was(alone, state_file):
+def test_a_full_disk_and_a_second_up_are_refused_and_leave_the_state_as_it_was(alone, state_file):
     process, client = start_server(alone, "up", env=STILL)
     client.post("/v1/points", json=blobs())
     weights(client, 2)
-    saved = state_file.read_bytes()
+    saved = FileStore(state_file.parent).read_all()
 
     second = alone.start("up", "--port", free_port(), env=STILL)
     assert second.wait() == 1
     assert second.log().startswith("error: another d3cas is using")
 
     usual = resource.prlimit(process.pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (len(saved) // 2, usual[1]))
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (20_000, usual[1]))
     answer = client.post("/v1/points", json=blobs())
     assert (answer.status_code, "Retry-After" in answer.headers) == (503, True)
-    assert "state.d3cas: File too large; none of these points was stored" in answer.json()["detail"]
+    assert re.search(
+        r"cannot write \S*state.d3cas: .*; none of these points was stored", answer.json()["detail"]
+    )
     assert client.get("/v1/clusters").json()["points_seen"] == 900
-    assert state_file.read_bytes() == saved
+    assert FileStore(state_file.parent).read_all() == saved
 
     resource.prlimit(process.pid, resource.RLIMIT_FSIZE, usual)
     wait_until(lambda: client.get("/readyz").is_success)
@@ -94,7 +99,7 @@ def test_a_full_disk_and_a_second_up_are_refused_and_leave_the_file_as_it_was(al
 def sound(state_file):
     store = FileStore(state_file.parent)
     store.acquire()
-    store.write({"version": b"1"})
+    store.write({"status": STATUS})
     store.release()
     return state_file.read_bytes()
 
@@ -102,10 +107,11 @@ def sound(state_file):
 @pytest.mark.parametrize(
     ("spoil", "says"),
     [
-        (lambda data: data[:-1], "is damaged"),
-        (lambda data: data[:3] + bytes([wire.FORMAT + 1]) + data[4:], "upgrade it"),
+        (lambda data: data[: len(data) // 2], "is damaged"),
+        (lambda data: data.replace(STATUS, STATUS[:-1] + b"\2"), "is damaged"),
+        (lambda data: data.replace(STATUS, b"d3c" + bytes([wire.FORMAT + 1]) + STATUS[4:]), "upgrade it"),
     ],
-    ids=["damaged", "newer"],
+    ids=["cut", "damaged", "newer"],
 )
 def test_a_state_file_that_cannot_be_used_is_a_clear_error_and_is_left_alone(
     alone, state_file, sound, spoil, says
@@ -114,14 +120,13 @@ def test_a_state_file_that_cannot_be_used_is_a_clear_error_and_is_left_alone(
     process = alone.start("up", "--port", free_port(), env=STILL)
     assert process.wait() == 1
     (line,) = process.log().splitlines()
-    assert line.startswith("error: d3cas-state/state.d3cas") and says in line
+    assert line.startswith("error: ") and "d3cas-state/state.d3cas" in line and says in line
     assert state_file.read_bytes() == spoil(sound)
 
 
-def test_every_cut_and_every_flipped_bit_of_a_state_file_is_noticed(state_file, sound):
-    number = int.from_bytes(sound, "big")
-    flips = [(number ^ 1 << bit).to_bytes(len(sound), "big") for bit in range(8 * len(sound))]
-    for data in [*flips, *(sound[:length] for length in range(len(sound)))]:
-        state_file.write_bytes(data)
-        with pytest.raises(StateError, match=r"state\.d3cas is"):
-            FileStore(state_file.parent).acquire()
+def test_no_cut_and_no_flipped_bit_of_a_state_file_gives_a_wrong_part(state_file, sound):
+    used = [at for at in range(len(sound)) if any(sound[max(at - 2, 0) : at + 3])]  # the rest is padding
+    for at in used:
+        flips = [sound[:at] + bytes([sound[at] ^ 1 << bit]) + sound[at + 1 :] for bit in range(8)]
+        for data in [*flips, sound[:at]]:
+            assert_refused_or_harmless(state_file, data, {"status": STATUS})

@@ -73,7 +73,7 @@ def test_it_waits_for_the_topic_and_reads_partitions_added_later(stack, tmp_path
 def test_start_latest_passes_over_the_backlog_only_once(topic, tmp_path):
     topic.send([POINT] * 9)
     with following(topic, tmp_path, start="latest") as store:
-        wait_until(lambda: store.read("state"))
+        wait_until(lambda: store.read("ledger"))
     topic.send([POINT] * 4)
     with following(topic, tmp_path, start="latest") as store:
         assert settled(store, 4).points_seen == 4
@@ -83,11 +83,11 @@ def test_points_of_a_failed_commit_are_read_again(topic, tmp_path):
     class FullOnce(FileStore):
         failed = False
 
-        def write(self, parts, segments):
+        def write(self, parts):
             if not self.failed and "snapshot" in parts and self.status().points_seen:
                 self.failed = True
                 raise StoreUnavailableError("the disk is full")
-            super().write(parts, segments)
+            super().write(parts)
 
     topic.send([POINT] * 10)
     with following(topic, tmp_path, FullOnce) as store:

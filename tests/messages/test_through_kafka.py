@@ -20,7 +20,7 @@ def administer(pipeline, action, argument):
 
 
 def summarised(pipeline):
-    return sum(wire.decode(value, wire.Report).accepted for value in pipeline.read("micro-clusters"))
+    return sum(wire.decode(value, wire.Report).bundle.accepted for value in pipeline.read("micro-clusters"))
 
 
 def test_avro_in_matched_topics_outlives_a_registry_outage(make_pipeline, registry, monkeypatch, caplog):

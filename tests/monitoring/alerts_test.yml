@@ -92,6 +92,30 @@ tests:
               summary: Far more of the stream is noise than in the hour before. /v1/noise says where.
       - {alertname: D3casNoiseJump, eval_time: 130m, exp_alerts: []}
 
+  - name: groups alert near their limit, and when they keep waiting on the master that leads
+    interval: 1m
+    input_series:
+      - {series: 'd3cas_max_groups{job="d3cas-api"}', values: 1000x30}
+      - {series: 'd3cas_master_leader{job="d3cas-master", instance="a"}', values: 1x19 0x10}
+      - {series: 'd3cas_groups{job="d3cas-api"}', values: 900x9 901x20}
+      - {series: 'd3cas_master_group_wait_seconds{job="d3cas-master", instance="a"}', values: 5x5 90x1 5x1 90x20}
+    alert_rule_test:
+      - {alertname: D3casGroupsWaiting, eval_time: 9m, exp_alerts: []}
+      - {alertname: D3casGroupsNearLimit, eval_time: 9m, exp_alerts: []}
+      - alertname: D3casGroupsWaiting
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: d3cas-master, severity: warning}
+            exp_annotations:
+              summary: More groups change than the master can cluster. /v1/groups says whose points wait.
+      - alertname: D3casGroupsNearLimit
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: *warning
+            exp_annotations:
+              summary: Over 90% of --max-groups are in use. At the limit, new groups are rejected.
+      - {alertname: D3casGroupsWaiting, eval_time: 25m, exp_alerts: []}
+
   - name: a service alerts when it has vanished or is not ready, but not while one replica works
     interval: 1m
     input_series:

@@ -15,15 +15,16 @@ import yaml
 from scripts.local_stack.install import require
 from tests.deploy.compose import ROOT, SECRETS, read_services
 from tests.gateway.serving import MODEL, blobs, clusters_after, start_server
-from tests.monitoring.grafana import OF_ALERTS, QUERIES, columns_of
+from tests.monitoring.grafana import OF_ALERTS, QUERIES, offered_groups
 from tests.page.alerting import ALERTING, BUCKET, BUCKETS, START, events_of, send_alerting_stream
-from tests.page.browsing import server
+from tests.page.browsing import post, server
 from tests.support import free_port, wait_until
 from tests.support.deployment import Deployment
 
 CONFIG = ROOT / "deploy/prometheus"
 RULES = yaml.safe_load((CONFIG / "alerts.yml").read_text())["groups"][0]["rules"]
 TOKENS = {name: value for name, value in SECRETS.items() if name.endswith("TOKEN")}
+AWKWARD = "a&b=c #1 + 50% /é?"
 
 
 def start_prometheus(deployment, folder, ports):
@@ -111,13 +112,27 @@ def test_promql_gives_its_panel_numbers_and_the_labels_of_its_legend(running, qu
     assert all(any(math.isfinite(float(value)) for _, value in one["values"]) for one in found)
 
 
+@pytest.fixture(scope="module")
+def grouped(tmp_path_factory):
+    started, model = time.time(), {"fields": "x,y", "eps": 1, "min_weight": 20, "half_life": "1h"}
+    with server(tmp_path_factory.mktemp("grouped"), **model, group_by="shop") as api:
+        for shop, points in {"a": blobs()[:300], AWKWARD: blobs()}.items():
+            post(api, [{"x": x, "y": y, "shop": shop} for x, y in points])
+        yield SimpleNamespace(api=api, started=started, sent=len(blobs()))
+
+
+def test_the_variable_offers_the_groups_busiest_first_or_none(running, grouped):
+    assert (offered_groups(grouped.api), offered_groups(running.api)) == ([AWKWARD, "a"], [])
+
+
+@pytest.mark.parametrize(("source", "group"), [("running", ""), ("grouped", AWKWARD)], ids=["one", "grouped"])
 @pytest.mark.parametrize(
     "query", [one for one in QUERIES if "url" in one.target and one not in OF_ALERTS], ids=str
 )
-def test_the_api_gives_its_panel_the_columns_that_it_needs(running, query):
-    start, end = running.started, time.time() + 1
-    url = query.fill(query.target["url"], __from=int(start * 1000), __to=int(end * 1000))
-    table = columns_of(query, running.api.get(url).raise_for_status().json())
+def test_the_api_gives_its_panel_the_columns_that_it_needs(request, source, group, query):
+    service = request.getfixturevalue(source)
+    start, end = service.started, time.time() + 1
+    table = query.table(service.api, group, __from=int(start * 1000), __to=int(end * 1000))
 
     for kind, values in table.values():
         match kind:
@@ -140,26 +155,33 @@ def test_the_api_gives_its_panel_the_columns_that_it_needs(running, query):
         case "annotation":
             assert (kinds["time"], kinds["text"]) == ("timestamp_epoch_s", "string")
             assert "birth" in table["text"][1]
+        case "stat":
+            [(key, (_, [value]))] = table.items()
+            assert value == pytest.approx(
+                {"clusters": 3, "share": 0, "points_seen": service.sent}[key], abs=0.05
+            )
         case other:
-            assert (other, len(table["id"][1])) == ("table", 3)
+            assert (other, table["group"][1]) == ("table", [group or None] * 3)
     for step in query.panel.get("transformations", []):
         if step["id"] == "partitionByValues":
             [field] = step["options"]["fields"]
             assert len(set(table[field][1]) - {-1}) >= 3
 
 
-@pytest.fixture(scope="module")
-def alerting(tmp_path_factory):
+@pytest.fixture(scope="module", params=["", AWKWARD], ids=["one", "grouped"])
+def alerting(request, tmp_path_factory):
     """A burst needs a past, so this stream has times of its own."""
-    with server(tmp_path_factory.mktemp("alerting"), **ALERTING) as api:
-        send_alerting_stream(api, "quake")
+    group = request.param
+    with server(tmp_path_factory.mktemp("alerting"), **ALERTING, group_by="shop" if group else None) as api:
+        send_alerting_stream(api, "quake", group)
         wait_until(lambda: "quake" in [one["anomaly"]["id"] for one in events_of(api, "anomaly")])
-        yield api
+        yield api, group
 
 
 @pytest.mark.parametrize("query", OF_ALERTS, ids=str)
 def test_bursts_and_anomalies_reach_their_tables_and_annotations(alerting, query):
-    table = columns_of(query, alerting.get(query.target["url"]).raise_for_status().json())
+    api, group = alerting
+    table = query.table(api, group)
 
     for kind, values in table.values():
         if kind == "timestamp_epoch_s":
@@ -170,11 +192,16 @@ def test_bursts_and_anomalies_reach_their_tables_and_annotations(alerting, query
     assert "quake" in table[naming][1]
     if query.panel["type"] == "annotation":
         assert set(table["text"][1]) in ({"burst"}, {"anomaly"})
+    else:
+        assert set(table["group"][1]) == {group or None}
 
 
-def test_the_rules_read_metrics_that_exist_and_find_no_fault_in_the_idle_pipeline(running):
-    for metric in {name for rule in RULES for name in re.findall(r"d3cas_\w+", rule["expr"])}:
-        assert ask(running.prometheus, "query", query=metric), metric
+def test_the_rules_read_metrics_that_exist_and_find_no_fault_in_the_idle_pipeline(running, grouped):
+    metrics = {name for rule in RULES for name in re.findall(r"d3cas_\w+", rule["expr"])}
+    missing = {name for name in metrics if not ask(running.prometheus, "query", query=name)}
+    assert missing == {"d3cas_groups", "d3cas_max_groups"}
+    of_groups = grouped.api.get("/metrics").text
+    assert all(f"\n{name} " in of_groups for name in missing) and AWKWARD not in of_groups
 
     def quiet():
         [group] = ask(running.prometheus, "rules")["groups"]

@@ -24,20 +24,22 @@ def records(bucket, key):
     ]
 
 
-def send_alerting_stream(api, key):
+def send_alerting_stream(api, key, group=""):
     """`key` takes off, and is also the id of the odd record."""
     for buckets in (range(50), range(50, QUIET_BUCKETS), range(QUIET_BUCKETS, BUCKETS)):
         rows = [record for bucket in buckets for record in records(bucket, key)]
-        assert api.post("/v1/points", json=rows).json()["accepted"] == len(rows)
+        assert api.post("/v1/points", params={"group": group}, json=rows).json()["accepted"] == len(rows)
         total = api.get("/v1/status").json()["points_seen"]
         wait_until(
-            lambda total=total: api.get("/v1/clusters").json()["points_seen"] >= total or counts_only(api)
+            lambda total=total: (
+                api.get("/v1/clusters").json()["points_seen"] >= total or counts_only(api, group)
+            )
         )
     wait_until(lambda: key in [one["burst"]["key"] for one in events_of(api, "burst")])
 
 
-def counts_only(api):
-    return api.get("/v1/plot").json()["only_counts"]
+def counts_only(api, group):
+    return api.get("/v1/plot", params={"group": group}).json()["only_counts"]
 
 
 def events_of(api, kind):

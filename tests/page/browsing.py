@@ -13,6 +13,11 @@ from d3cas_services.cli import up
 from d3cas_services.common.settings import UpSettings
 from tests.support import free_port, wait_until
 
+MODEL = {"fields": "x,y", "eps": 1, "min_weight": 20, "half_life": "never"}
+MARKUP = "<img src=x onerror=alert(1)>"
+READ, WRITE = "r" * 32, "w" * 32
+ROWS = "#clusters tbody tr"
+
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 

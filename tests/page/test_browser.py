@@ -7,37 +7,8 @@ from playwright.sync_api import expect
 
 from tests.gateway.serving import blobs
 from tests.page.alerting import ALERTING, COUNTING, send_alerting_stream
-from tests.page.browsing import chromium, post, server
+from tests.page.browsing import MARKUP, MODEL, READ, ROWS, WRITE, post, server
 from tests.support import free_port
-
-MODEL = {"fields": "x,y", "eps": 1, "min_weight": 20, "half_life": "never"}
-MARKUP = "<img src=x onerror=alert(1)>"
-READ, WRITE = "r" * 32, "w" * 32
-ROWS = "#clusters tbody tr"
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test on a script's error, a breach of the policy, an outside request or a token in a URL."""
-    faults, urls = [], []
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        page.on("request", lambda request: urls.append(request.url))
-        yield page
-    assert faults == []
-    assert [
-        url for url in urls if not url.startswith("http://127.0.0.1:") or READ in url or WRITE in url
-    ] == []
 
 
 def test_an_empty_page_says_what_to_do_then_shows_users_text_as_text(page, tmp_path):

@@ -4,6 +4,7 @@ import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import numpy as np
 from confluent_kafka import OFFSET_BEGINNING, Producer, TopicPartition
@@ -12,6 +13,7 @@ from d3cas_services import offline_master, online_worker
 from d3cas_services.common import kafka
 from d3cas_services.common.redis_store import RedisStore
 from d3cas_services.common.settings import MasterSettings, WorkerSettings
+from d3cas_services.offline_master.checkpoints import Checkpoints
 from tests.support import wait_until
 
 CENTRES = np.array([[0.0, 0.0], [10.0, 0.0], [0.0, 10.0]])
@@ -88,6 +90,13 @@ class Pipeline:
         status, snapshot = self.store.status(), self.store.snapshot()
         assert (status.points_seen, status.points_rejected, snapshot.points_seen) == (seen, rejected, seen)
         return snapshot
+
+    def checkpointed(self):
+        """Waits until Kafka holds the model of the last commit."""
+        with closing(Checkpoints(self.settings)) as checkpoints:
+            wait_until(
+                lambda: (last := checkpoints.load().checkpoint) and last.serial == self.store.status().serial
+            )
 
     def read(self, kind):
         """Every committed message of one of our topics."""

@@ -27,5 +27,6 @@ def test_many_alerts_crowd_out_no_other_kind_and_a_late_one_is_still_told():
     told = newest([birth, *map(anomaly, range(1, KEPT_EVENTS + 50))])
 
     assert told[0] == birth and len(told) == KEPT_EVENTS + 1
-    assert may_be_forgotten(anomaly(3), told) and not may_be_forgotten(anomaly(KEPT_EVENTS), told)
+    assert may_be_forgotten(anomaly(3), told, KEPT_EVENTS)
+    assert not may_be_forgotten(anomaly(KEPT_EVENTS), told, KEPT_EVENTS)
     assert len(with_alerts(BLANK, [anomaly(3)], told).events) == 1

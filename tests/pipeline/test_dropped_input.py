@@ -21,7 +21,7 @@ def drop_before(pipeline, offset):
 def reported(pipeline):
     """Accepted and skipped."""
     reports = [wire.decode(value, wire.Report) for value in pipeline.read("micro-clusters")]
-    return sum(report.accepted for report in reports), sum(report.skipped for report in reports)
+    return sum(report.bundle.accepted for report in reports), sum(report.skipped for report in reports)
 
 
 @pytest.mark.parametrize("assignments", [False, True])  # with no master, assignments hold the offsets back

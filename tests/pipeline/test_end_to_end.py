@@ -30,6 +30,7 @@ def test_two_workers_count_every_point_once_and_find_the_clusters(pipeline):
     published = json.loads(pipeline.read("clusters")[-1])
     assert (published["points_seen"], len(published["clusters"])) == (30_000, 3)
 
+    pipeline.checkpointed()
     before = pipeline.store.status()
     pipeline.pause(5)
     assert pipeline.store.status() == before, "an idle master writes nothing"

@@ -9,8 +9,8 @@ from d3cas.errors import StateError
 from d3cas.summariser import Summariser
 from d3cas_services.api.cache import SnapshotCache
 from d3cas_services.common import wire
+from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.file_store import FileStore
-from d3cas_services.common.records import Records
 from d3cas_services.common.settings import EngineSettings
 from d3cas_services.common.store import StoreUnavailableError
 from d3cas_services.offline_master import Master, core
@@ -28,16 +28,16 @@ def store(tmp_path):
     store.release()
 
 
-def summary_of(points):
+def bundle_of(points):
     summariser = Summariser(SETTINGS.parameters(), 2)
     summariser.add(points, 0.0)
-    return summariser.flush()
+    return Bundle.of(summariser.flush())
 
 
 def take_round(master, points, **options):
-    master.merge(summary_of(points))
+    master.merge(bundle_of(points))
     master.advance(0.0)
-    snapshot = master.cluster()
+    ((_, snapshot),) = master.cluster()
     master.commit(**options)
     return snapshot
 
@@ -58,20 +58,22 @@ def test_an_idle_master_writes_nothing(store):
     master = Master(SETTINGS, store)
     take_round(master, blobs(900)[0])
     master.advance(100.0)
-    assert master.cluster() is None
+    assert master.cluster() == []
     assert master.commit(), "the points' bucket has closed"
     master.advance(10_000.0)
-    assert master.cluster() is None
+    assert master.cluster() == []
     assert not master.commit()
 
 
 def test_a_commit_without_clustering_keeps_the_points_and_the_counts(store):
     master = Master(SETTINGS, store)
-    master.merge(summary_of(blobs(900)[0]), rejected=2)
+    master.merge(bundle_of(blobs(900)[0]), rejected=2)
     master.commit()
     again = Master(SETTINGS, store)
     again.advance(0.0)
-    assert (again.model.points_seen, again.rejected, len(again.cluster().clusters)) == (900, 2, 3)
+    assert (again.ledger.points_seen, again.ledger.rejected) == (900, 2)
+    ((_, snapshot),) = again.cluster()
+    assert (snapshot.points_seen, len(snapshot.clusters)) == (900, 3)
 
 
 def test_a_model_older_than_its_snapshot_reuses_no_version_and_keeps_every_id(store, monkeypatch):
@@ -96,8 +98,20 @@ def test_state_is_refused_under_settings_that_change_its_meaning(store):
         Master(EngineSettings.load(fields="y,x"), store)
 
 
-def test_a_newer_format_is_refused(store):
-    store.write({"state": b"d3c\x02anything"})
+@pytest.mark.parametrize("other", [{"fields": "a,b,c"}, {"fields": "x,y", "group_by": "g"}, {"text": "t"}])
+def test_a_model_with_no_points_yet_takes_other_settings(store, other):
+    Master(SETTINGS, store).commit()
+    master = Master(settings := EngineSettings.load(**other), store)
+    master.cluster()
+    master.commit()
+    assert store.status().meaning == wire.Meaning.of(settings)
+    assert [entry.name for entry in store.groups()] == ([] if settings.group_by else [""])
+
+
+@pytest.mark.parametrize("part", ["status", "groups", "ledger", "state", "snapshot"])
+def test_a_newer_format_is_refused(store, part):
+    take_round(Master(SETTINGS, store), blobs(100)[0])
+    store.write({part: b"d3c\x02anything"})
     with pytest.raises(StateError, match="upgrade"):
         Master(SETTINGS, store)
 
@@ -105,11 +119,11 @@ def test_a_newer_format_is_refused(store):
 def test_only_the_last_message_of_a_flush_carries_progress():
     progress = (wire.Progress(wire.Partition("points", 0), 3000, 0.0),)
     last = wire.Report(wire.Meaning.of(SETTINGS), 7, progress)
-    reports = wire.reports_of(last, summary_of(blobs(3000)[0]), Records.empty(2), 5000)
+    reports = wire.reports_of(last, bundle_of(blobs(3000)[0]), 5000)
     reports = [wire.decode(wire.encode(report), wire.Report) for report in reports]
     assert len(reports) > 2
     assert [report.progress for report in reports] == [()] * (len(reports) - 1) + [progress]
-    assert (sum(r.accepted for r in reports), sum(r.rejected for r in reports)) == (3000, 7)
+    assert (sum(r.bundle.accepted for r in reports), sum(r.rejected for r in reports)) == (3000, 7)
 
 
 def test_a_large_snapshot_is_dealt_over_numbered_messages(store):

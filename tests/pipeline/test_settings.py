@@ -56,10 +56,3 @@ def test_lat_and_lon_imply_the_geo_metric():
 
 def test_the_redis_password_is_not_shown():
     assert "hunter2" not in repr(MasterSettings.load(redis="redis://:hunter2@127.0.0.1"))
-
-
-@pytest.mark.parametrize("variable", ["D3CAS_GROUP_BY"])
-def test_a_variable_for_something_unsupported_is_refused(variable, monkeypatch):
-    monkeypatch.setenv(variable, "kind")
-    with pytest.raises(InputError, match=variable):
-        WorkerSettings.load()

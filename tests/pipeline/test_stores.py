@@ -4,11 +4,10 @@ from contextlib import ExitStack
 import pytest
 import redis
 
-from d3cas.errors import StateError
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.redis_store import RedisStore
 from d3cas_services.common.settings import RedisSettings
-from d3cas_services.common.store import LeaseLostError, Segments, Status, StoreUnavailableError
+from d3cas_services.common.store import LeaseLostError, Status, StoreUnavailableError
 
 
 @pytest.fixture
@@ -33,35 +32,31 @@ def open_store(request, tmp_path):
 
 def test_a_new_store_is_empty(open_store):
     store = open_store()
-    assert (store.version(), store.snapshot(), store.status(), store.has_writer()) == (
-        None,
-        None,
-        Status(),
-        False,
-    )
+    assert (store.read_all(), store.groups(), store.snapshot()) == ({}, [], None)
+    assert (store.status(), store.has_writer()) == (Status(), False)
 
 
 def test_a_write_replaces_only_its_parts_and_outlives_the_writer(open_store):
     writer = open_store()
     assert writer.acquire()
     assert writer.has_writer()
-    writer.write({"state": b"\x00\xff", "version": b"1"})
-    writer.write({"version": b"2"})
+    writer.write({"state": b"\x00\xff", "part": b"1"})
+    writer.write({"part": b"2"})
     writer.release()
-    assert (open_store().read("state"), open_store().version()) == (b"\x00\xff", 2)
+    assert (open_store().read("state"), open_store().read("part")) == (b"\x00\xff", b"2")
 
 
-def test_segments_come_and_go_with_a_write(open_store):
+def test_parts_come_and_go_with_a_write(open_store):
     writer = open_store()
     assert writer.acquire()
-    writer.write({"version": b"1"}, Segments({"a": b"\x00", "b": b"two"}))
-    writer.write({"version": b"2"}, Segments({"c": b"three"}, frozenset({"a"})))
+    writer.write({"a": b"\x00", "b@\0/é": b"two"})
+    writer.write({"c": b"three", "a": None, "never there": None})
     writer.release()
     with pytest.raises(LeaseLostError):
-        writer.write({"version": b"3"}, Segments({"d": b"four"}, frozenset({"b"})))
+        writer.write({"d": b"four", "c": None})
 
-    assert sorted(open_store().segment_names()) == ["b", "c"]
-    assert open_store().read_segments(["c", "a", "b"]) == [b"three", None, b"two"]
+    assert open_store().read_all() == {"b@\0/é": b"two", "c": b"three"}
+    assert open_store().read_many(["c", "a", "b@\0/é", "b@"]) == [b"three", None, b"two", None]
 
 
 def test_there_is_one_writer_at_a_time(open_store):
@@ -69,12 +64,12 @@ def test_there_is_one_writer_at_a_time(open_store):
     assert first.acquire()
     assert not second.acquire()
     with pytest.raises(LeaseLostError):
-        second.write({"version": b"9"})
+        second.write({"part": b"9"})
     first.release()
     assert second.acquire()
     with pytest.raises(LeaseLostError):
-        first.write({"version": b"9"})
-    assert second.version() is None
+        first.write({"part": b"9"})
+    assert second.read("part") is None
     second.release()
 
 
@@ -92,31 +87,37 @@ def test_a_master_whose_lease_ran_out_can_neither_write_nor_free_the_next(open_r
         client.delete(f"{deployment.name}:lease")
     assert new.acquire()
     with pytest.raises(LeaseLostError):
-        old.write({"version": b"9"})
+        old.write({"part": b"9"})
     old.release()
-    new.write({"version": b"1"})
-    assert new.version() == 1
+    new.write({"part": b"1"})
+    assert new.read("part") == b"1"
 
 
-def test_a_damaged_file_is_refused_and_left_alone(tmp_path):
-    store = FileStore(tmp_path)
-    store.acquire()
-    store.write({"state": b"precious"})
-    store.release()
-    file = tmp_path / "state.d3cas"
-    damaged = file.read_bytes().replace(b"precious", b"previous")
-    file.write_bytes(damaged)
-    with pytest.raises(StateError, match="damaged"):
-        store.acquire()
-    assert file.read_bytes() == damaged
+@pytest.mark.parametrize("loss", ["emptied", "older", "replaced"])
+def test_the_writer_reads_nothing_but_what_it_last_wrote(open_redis, stack, loss):
+    writer = open_redis()
+    lease, model = writer.keys
+    assert writer.acquire()
+    writer.write({"state": b"1"})
+    with redis.Redis.from_url(stack.redis) as client:
+        older = client.dump(model)
+        writer.write({"state": b"2"})
+        assert writer.read("state") == b"2"
+        client.delete(lease if loss == "replaced" else model)
+        if loss == "older":
+            client.restore(model, 0, older)
+    with pytest.raises(LeaseLostError):
+        writer.read("state")
+    writer.release()
+    assert writer.read("state") == {"emptied": None, "older": b"1", "replaced": b"2"}[loss]
 
 
 def test_a_failed_write_leaves_the_file_as_it_was(tmp_path):
     store = FileStore(tmp_path)
     store.acquire()
-    store.write({"version": b"1"})
-    (tmp_path / "state.tmp").mkdir()
+    store.write({"part": b"1", "other": b"1"})
+    store._database.execute("PRAGMA max_page_count = 10")  # as a full disk would
     with pytest.raises(StoreUnavailableError, match="cannot write"):
-        store.write({"version": b"2"})
-    assert store.version() == FileStore(tmp_path).version() == 1
+        store.write({"other": None, "part": b"2", "large": bytes(1_000_000)})
+    assert store.read_all() == FileStore(tmp_path).read_all() == {"part": b"1", "other": b"1"}
     store.release()

@@ -8,13 +8,15 @@ import pytest
 from d3cas.errors import StateError
 from d3cas_services.api.cache import SnapshotCache
 from d3cas_services.common import kafka, wire
-from d3cas_services.common.store import Status
+from d3cas_services.common.groups import Entry
+from d3cas_services.common.store import Parts, Status
 from d3cas_services.offline_master import checkpoints
 from d3cas_services.offline_master.checkpoints import Checkpoints
+from d3cas_services.offline_master.ledger import Ledger
 from d3cas_services.offline_master.reports import Bookmark
 from d3cas_services.offline_master.transactions import KafkaUnavailableError, Outlet
 from tests.pipeline.harness import CENTRES
-from tests.pipeline.test_master import summary_of
+from tests.pipeline.test_master import bundle_of
 from tests.recovery.helpers import assert_nothing_was_published_twice, drop, ids, send
 from tests.support import wait_until
 
@@ -86,9 +88,9 @@ def test_dropped_summaries_are_told_and_a_restore_brings_their_points_back(
 
 
 def test_damaged_and_impossible_summaries_are_counted_and_stop_nothing(pipeline):
-    impossible = summary_of(CENTRES)
+    impossible = bundle_of(CENTRES)
     impossible.micro_clusters.weight[0] = -1
-    report = wire.Report(wire.Meaning.of(pipeline.settings), micro_clusters=impossible)
+    report = wire.Report(wire.Meaning.of(pipeline.settings), bundle=impossible)
     pipeline.send([b"junk", wire.encode(report)], 0, pipeline.settings.topic("micro-clusters"))
     pipeline.worker()
     pipeline.master()
@@ -109,13 +111,15 @@ def test_neither_a_half_written_checkpoint_nor_a_fenced_masters_is_taken(pipelin
 
     def write(serial):
         parts = dict.fromkeys(("state", "snapshot", "events"), bytes([serial]) * 2_000_000)
-        writer.write(old, parts | {"status": wire.encode(Status(serial=serial))}, Bookmark(), whole=True)
+        ledger = Ledger(wire.Meaning.of(settings), entries=[Entry("", changed=serial)])
+        parts |= {"status": wire.encode(Status(serial=serial)), "ledger": wire.encode(ledger)}
+        writer.write(old, parts, Parts(parts, "the draft"), Bookmark(), whole=True)
         old.send(settings.topic("events"), "key", bytes([serial]))
 
     def write_and_be_replaced():
         with old.transaction():
             write(2)
-            old.flush()
+            old._producer.flush()
             new.open()
             write(3)
 
@@ -125,9 +129,9 @@ def test_neither_a_half_written_checkpoint_nor_a_fenced_masters_is_taken(pipelin
     with pytest.raises(KafkaUnavailableError):
         write_and_be_replaced()
     assert reader.load().status.serial == 1
-    assert reader.newer_than(Status())["state"] == bytes([1]) * 2_000_000
+    assert reader.lacking_in(Parts({}, "no store"))["state"] == bytes([1]) * 2_000_000
     assert pipeline.read("events") == [bytes([1])]
-    assert max(map(len, pipeline.read("checkpoints"))) <= kafka.MAX_MESSAGE_BYTES
+    assert max(map(len, filter(None, pipeline.read("checkpoints")))) <= kafka.MAX_MESSAGE_BYTES
     for each in (old, new, writer, reader):
         each.close()
 

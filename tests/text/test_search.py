@@ -21,9 +21,11 @@ from d3cas_services.api.cache import SnapshotCache
 from d3cas_services.api.search import add_search
 from d3cas_services.cli.operate import TargetSettings
 from d3cas_services.cli.operating.changes import export_model, import_model, reset_model
+from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.past import Past
 from d3cas_services.common.settings import EngineSettings
+from d3cas_services.common.store import SEGMENT
 from d3cas_services.offline_master import Master
 
 NEWS = ["rover lands on Mars", "Mars rover is stuck", "interest rates rise", "interest rates cut"]
@@ -161,7 +163,7 @@ class Service:
     def send(self, ids, time=100.0, **commit):
         summariser = TextSummariser(self.settings.parameters())
         summariser.add([f"{NEWS[n % 4]} news n{n}" for n in ids], np.full(len(ids), time), list(ids))
-        self.master.merge(summariser.flush())
+        self.master.merge(Bundle.of(summariser.flush()))
         self.master.advance(time)
         self.master.cluster()
         self.master.commit(**commit)
@@ -185,6 +187,9 @@ def test_each_document_is_there_once_after_a_failover_and_its_replay(tmp_path, m
     catalogue = Past(service.store).catalogue()
     named = catalogue.documents.segments | {frame.segment for frame in catalogue.frames}
     assert set(service.store.segment_names()) == named
+    assert {key for key in service.store.read_all() if key.startswith(SEGMENT)} == {
+        SEGMENT + n for n in named
+    }
 
 
 def test_the_service_keeps_to_its_count_and_its_retention(tmp_path):
@@ -207,8 +212,7 @@ def test_stamps_far_in_the_future_do_not_keep_documents_for_ever():
 def test_lost_segments_leave_the_rest_searchable(tmp_path):
     service = Service(tmp_path)
     service.send(range(10))
-    for name in service.store.segment_names():
-        (tmp_path / "segments" / name).unlink()
+    service.store.write({SEGMENT + name: None for name in service.store.segment_names()})
     service.master = Master(service.settings, service.store)
     service.send(range(10, 20))
     assert service.found() == list(range(10, 20))

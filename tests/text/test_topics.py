@@ -13,12 +13,12 @@ import d3cas.text.estimator
 from d3cas import InputError, TextClusterer
 from d3cas.packing import pack, unpack
 from d3cas.parameters import Parameters
-from d3cas.summary import Summary
 from d3cas.text.level import Level
 from d3cas.text.model import TextModel
 from d3cas.text.summariser import TextSummariser
 from d3cas.text.tokens import tokenise
 from d3cas.text.vectors import Vectors
+from d3cas_services.common.bundle import Bundle
 
 COMMON = ["the", "of", "and", "to", "in", "for"]
 
@@ -161,12 +161,12 @@ def test_a_pickled_model_goes_on_with_its_ids():
 def test_a_large_summary_splits_into_parts_that_fit_and_lose_nothing():
     summariser, texts = TextSummariser(Parameters()), ["語" * 3_000 + text for text in titles(3, 400)[0]]
     summariser.add(texts, np.arange(400.0), list(range(400)))
-    packed = [pack(part) for part in summariser.flush().split(100_000)]
-    parts = [unpack(data, Summary) for data in packed]
+    packed = [pack(part) for part in Bundle.of(summariser.flush()).split(100_000)]
+    parts = [unpack(data, Bundle) for data in packed]
 
     assert max(map(len, packed)) <= 100_000
-    assert sum(part.points for part in parts) == 400
-    assert [id_ for part in parts for id_ in part.documents.ids] == list(range(400))
+    assert sum(part.accepted for part in parts) == 400
+    assert [id_ for part in parts if part.documents for id_ in part.documents.ids] == list(range(400))
 
 
 def test_texts_without_words_are_noise():

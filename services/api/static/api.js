@@ -14,7 +14,16 @@ export class Refusal extends Error {
 
 export const hasToken = () => sessionStorage.getItem(KEY) !== null;
 
-export async function request(path, { headers, ...options } = {}) {
+export const chosenGroup = () => new URLSearchParams(location.search).get("group") || null;
+
+/** Asks about the chosen group, if there is one. */
+export function request(path, options) {
+  const url = new URL(path, location.origin + location.pathname);
+  if (chosenGroup() !== null) url.searchParams.set("group", chosenGroup());
+  return send(url, options);
+}
+
+async function send(path, { headers, ...options } = {}) {
   // The first header keeps the browser's own password dialog away.
   const own = { "x-requested-with": "fetch" };
   if (hasToken()) own.authorization = `Bearer ${sessionStorage.getItem(KEY)}`;
@@ -24,6 +33,12 @@ export async function request(path, { headers, ...options } = {}) {
 }
 
 export const read = async (path) => (await request(path)).json();
+export const readOfAll = async (path) => (await send(path)).json();
+
+export function postCommand() {
+  const token = hasToken() ? ' -H "Authorization: Bearer $D3CAS_API_TOKEN"' : "";
+  return `curl ${new URL("v1/points", location)}${token} --data-binary @points.csv`;
+}
 
 /** Resolves to whether a token was given. */
 export function askForToken(why) {

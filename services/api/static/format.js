@@ -10,6 +10,8 @@ export const NONE = "–";
 export const whole = formatter({ maximumFractionDigits: 0 });
 export const percent = formatter({ style: "percent", minimumFractionDigits: 1 });
 
+export const counted = (count, one, many = `${one}s`) => `${whole(count)} ${count === 1 ? one : many}`;
+
 export function number(value) {
   if (value == null) return NONE;
   const size = Math.abs(value);

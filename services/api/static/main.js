@@ -1,12 +1,14 @@
 // Joins the parts: the stream says when there is a new snapshot, and each part shows its share of it.
-import { coalesced, hasToken, read } from "./api.js";
+import { chosenGroup, coalesced, postCommand, read } from "./api.js";
 import { chosenAxes, forgetAxes, showAxes, watchAxes } from "./axes.js";
 import { chooseCounts, showBursts, watchBursts } from "./bursts.js";
 import { showDetail, watchDetail } from "./detail.js";
 import { $ } from "./dom.js";
 import { FEED_LENGTH, addEvent, resetFeed, showFeed } from "./feed.js";
 import { whole } from "./format.js";
+import { settleGroup, showWaiting } from "./groups.js";
 import { watchNaming } from "./naming.js";
+import { watchPicker } from "./picker.js";
 import { showScatter, watchScatter } from "./scatter.js";
 import { follow } from "./stream.js";
 import { showTable, watchTable } from "./table.js";
@@ -43,7 +45,7 @@ function show() {
   const cluster = find(selected) ?? find(detailed) ?? clusters.toSorted((a, b) => b.weight - a.weight)[0];
   detailed = cluster?.id;
   $("#dot-count").textContent = x.length < count ? `${whole(x.length)} of ${whole(count)}` : whole(count);
-  $("#empty").hidden = plot.points_seen > 0;
+  $("#empty").hidden = plot.points_seen > 0 || chosenGroup() !== null; // a group has points, if only waiting ones
   if (!plot.points_seen) $("#example").textContent = example(plot);
   showTexts(plot);
   showNotes(plot.notes);
@@ -61,9 +63,7 @@ function showNotes(notes) {
 
 function example(plot) {
   const fields = [...(plot.text ? [plot.text] : plot.fields), plot.time, plot.count_by].filter(Boolean);
-  const token = hasToken() ? ' -H "Authorization: Bearer $D3CAS_API_TOKEN"' : "";
-  const command = `curl ${new URL("v1/points", location)}${token} --data-binary @points.csv`;
-  return `# A column for each of: ${fields.slice(0, 6).join(", ")}${fields.length > 6 ? ", …" : ""}\n${command}`;
+  return `# A column for each of: ${fields.slice(0, 6).join(", ")}${fields.length > 6 ? ", …" : ""}\n${postCommand()}`;
 }
 
 function select(id) {
@@ -79,6 +79,7 @@ function onConnect(events) {
 
 function onStatus(status) {
   showStatus(status);
+  showWaiting(status);
   if (loadedVersion === null || (chosenTime() === null && status.version !== loadedVersion)) load();
   else {
     showFeed(plot.clusters);
@@ -86,6 +87,7 @@ function onStatus(status) {
   }
 }
 
+watchPicker();
 watchAxes(load);
 watchTimeline(load);
 watchScatter(select);
@@ -95,4 +97,4 @@ watchBursts();
 watchNaming();
 watchTexts();
 document.addEventListener("keydown", ({ key }) => key === "Escape" && select(null));
-follow({ onConnect, onStatus, onEvent: addEvent, onLoss: showLoss }, FEED_LENGTH);
+follow({ isReady: settleGroup, onConnect, onStatus, onEvent: addEvent, onLoss: showLoss }, FEED_LENGTH);

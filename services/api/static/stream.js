@@ -3,6 +3,7 @@ import { askForToken, hasToken, read, request } from "./api.js";
 
 const SILENCE_MS = 10_000; // a status comes every second
 const FIRST_PAUSE_MS = 500;
+const NOT_READY_MS = 1_000;
 const LONGEST_PAUSE_MS = 8_000;
 
 const next = (name) => new Promise((resolve) => document.addEventListener(name, resolve, { once: true }));
@@ -13,7 +14,8 @@ export async function follow(listener, backlog) {
   for (;;) {
     while (document.hidden) await next("visibilitychange");
     try {
-      await listen(listener, backlog, () => (pause = FIRST_PAUSE_MS));
+      if (await listener.isReady()) await listen(listener, backlog, () => (pause = FIRST_PAUSE_MS));
+      else pause = NOT_READY_MS;
     } catch (error) {
       listener.onLoss(error);
       if (error.status === 401) {
@@ -26,7 +28,7 @@ export async function follow(listener, backlog) {
   }
 }
 
-/** Ends when the tab is hidden: a browser has only six connections to a host, for all its tabs. */
+/** Ends when the group fades away, or the tab is hidden: a browser has only six connections to a host, for all its tabs. */
 async function listen({ onConnect, onEvent, onStatus }, backlog, onHealthy) {
   // Read afresh, since the server may have come back with another model.
   const { events } = await read(`v1/events?limit=${backlog}`);
@@ -41,8 +43,11 @@ async function listen({ onConnect, onEvent, onStatus }, backlog, onHealthy) {
       clearTimeout(watchdog);
       watchdog = watch();
       onHealthy();
-      if (event === "status") onStatus(JSON.parse(data));
-      else if (event === undefined) onEvent(JSON.parse(data));
+      if (event === undefined) onEvent(JSON.parse(data));
+      if (event !== "status") continue;
+      const status = JSON.parse(data);
+      if (status.dropped) return;
+      onStatus(status);
     }
     throw new Error("the stream ended");
   } finally {

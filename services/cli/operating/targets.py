@@ -17,7 +17,7 @@ from ...common import kafka, wire
 from ...common.file_store import FileStore
 from ...common.redis_store import RedisStore
 from ...common.settings import UpSettings
-from ...common.store import Changes, Parts, Status
+from ...common.store import Changes, Parts, part_and_group
 from ...common.topic_reading import watermarks
 from ...offline_master.checkpoints import Checkpoints, Head
 from ...offline_master.clock import PartitionClock
@@ -84,9 +84,8 @@ class Deployment:
     def read(self) -> Parts:
         """The newest of Redis and the checkpoint."""
         self.checkpoints.load()
-        stored = self.store.read_all()
-        newer = self.checkpoints.newer_than(Parts(stored, self.store.name).status())
-        return Parts(stored | newer, self.store.name)
+        stored = Parts(self.store.read_all(), self.store.name)
+        return Parts(stored.held | self.checkpoints.lacking_in(stored), self.store.name)
 
     def lock(self) -> Parts:
         """Become the master. A master that starts meanwhile waits as a standby."""
@@ -113,9 +112,8 @@ class Deployment:
             if not self.checkpoints.head.checkpoint:
                 raise
             print(f"{damage}; going by the checkpoint in Kafka", file=sys.stderr)
-            return Parts(
-                dict.fromkeys(self.store.read_all()) | self.checkpoints.newer_than(Status()), "the checkpoint"
-            )
+            nothing = Parts(dict.fromkeys(self.store.read_all()), self.store.name)
+            return Parts(nothing.held | self.checkpoints.lacking_in(nothing), "the checkpoint")
         return current
 
     def dropped_since(self, bookmark: Bookmark) -> int | None:
@@ -155,6 +153,10 @@ class Deployment:
         bookmark = Bookmark.among(wire.decode(changes["ledger"], Ledger).bookmarks)
         for turn in turns:
             publisher.add_snapshot(*turn)
+        for key, data in changes.items():
+            part, group = part_and_group(key)
+            if part == "snapshot" and data is None:  # or workers would go on assigning to its clusters
+                publisher.forget(group, has_regions=bookmark.assigning)
         self.store.confirm_lease()
         pieces = self.checkpoints.head.pieces
         self.checkpoints.head = replace(head or Head(from_start=False), checkpoint=None, pieces=pieces)

@@ -106,6 +106,10 @@ class Batch:
         for start in range(0, len(self.source), step):
             yield (rows := slice(start, start + step)), self._take(rows)
 
+    def at(self, rows: Ints) -> "Batch":
+        """These rows, which are in order."""
+        return self if len(rows) == len(self.source) else replace(self._take(rows), place=self.places(rows))
+
     def places(self, rows: Ints) -> Ints:
         """Where these rows stood in their messages, from 0."""
         if self.place is not None:
