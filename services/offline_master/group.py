@@ -78,8 +78,7 @@ class Group:
 
     @property
     def guide(self) -> Guide:
-        budget = self.entry.budget
-        return replace(self.model.guide, budget=budget if budget < self._plan.budget else None)
+        return replace(self.model.guide, budget=self._plan.smaller_bag(self.entry.budget))
 
     def merge(self, portion: Portion) -> None:
         summary, records, keys = portion

@@ -10,7 +10,7 @@ from .group import LOADED, Group
 from .plan import Plan
 
 MAX_BYTES = 600 << 20
-_LEAST_BYTES, _UNPACKED = 40_000, 4  # what a group takes: this much, and so many times its saved state
+_LEAST_BYTES, _UNPACKED = 40_000, 6  # what a group takes: this much, and so many times its saved state
 
 
 class Residents(LRUCache[str, Group]):
