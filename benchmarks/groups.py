@@ -21,6 +21,7 @@ _CORNERS = np.array([[0, 0], [12, 0], [0, 12]])  # of each group's clusters
 _NEW_CORNER = np.array([12, 12])
 _DISTINCT = 2_000_000  # a longer stream repeats its points
 _TICK_SECONDS = 0.1
+_READ_GROUPS = 20
 
 
 class Stream:
@@ -70,6 +71,7 @@ def _backlog(stack, stream, messages, given):
             "points/s": round(messages / counted),
             "s until all are counted": counted,
             "s until all are clustered": time.monotonic() - started,
+            "share with 3 clusters": np.mean([entry.clusters == 3 for entry in pipeline.store.groups()]),
             "master MB": peak_megabytes(master),
             "Redis MB": make_redis(pipeline.settings).memory_usage(pipeline.store.keys[1], 0) >> 20,
         }
@@ -89,14 +91,30 @@ def latency(seconds=60, rates=(300, 3_000, 30_000, 200_000)):
 
 def _steady(stack, shares, rate, seconds):
     stream = Stream(shares, rate * seconds)
-    with _running(stack, {"group_by": "tenant"}) as (pipeline, master), ThreadPoolExecutor(1) as thread:
+    with (
+        _running(stack, {"group_by": "tenant"}) as (pipeline, master),
+        pipeline.api() as (_, api),
+        ThreadPoolExecutor(2) as threads,
+    ):
         watch = _Watch(pipeline, len(shares))
-        sending = thread.submit(_send, pipeline, stream, watch, rate, seconds)
-        while not sending.done() or watch.is_waiting:
-            watch.look()
-            time.sleep(_TICK_SECONDS)
+        sending = threads.submit(_send, pipeline, stream, watch, rate, seconds)
+        threads.submit(_read, api, watch)
+        try:
+            while not sending.done() or watch.is_waiting:
+                watch.look()
+                time.sleep(_TICK_SECONDS)
+        finally:
+            watch.is_on = False
         sending.result()
         return watch.figures(len(watch.sent) // 2) | {"master MB": peak_megabytes(master)}
+
+
+def _read(api, watch):
+    """As dashboards would, each of which shows one group."""
+    while watch.is_on:
+        for group in watch.read:
+            api.get("/v1/clusters", params={"group": _name(group)})
+        time.sleep(1)
 
 
 def _send(pipeline, stream, watch, rate, seconds):
@@ -104,7 +122,7 @@ def _send(pipeline, stream, watch, rate, seconds):
     producer = Producer({"bootstrap.servers": pipeline.settings.kafka, "linger.ms": 20})
     size, ticks, started = round(rate * _TICK_SECONDS), round(seconds / _TICK_SECONDS), time.monotonic()
     random, groups = np.random.default_rng(1), len(watch.total)
-    chosen = list(random.permutation(np.unique(np.geomspace(2, groups, seconds // 2).astype(int) - 1)))
+    chosen = list(random.permutation(np.setdiff1d(_of_all_ranks(groups, seconds // 2), [0, *watch.read])))
     for tick in range(ticks):
         time.sleep(max(0, started + tick * _TICK_SECONDS - time.monotonic()))
         at = tick * size % len(stream.groups)
@@ -130,6 +148,7 @@ class _Watch:
         self._pipeline, self.total = pipeline, np.zeros(groups, np.int64)
         self.sent, self._counted, self._shown = [], [], []  # each a list of times and totals
         self.planted, self._found = {}, []
+        self.read, self.is_on = _of_all_ranks(groups - 1, _READ_GROUPS), True
 
     @property
     def is_waiting(self):
@@ -155,20 +174,22 @@ class _Watch:
 
     def figures(self, first_tick):
         counted, shown = (self._delays(log, first_tick) for log in (self._counted, self._shown))
+        read = self._delays(self._shown, first_tick, self.read)
         return {
             "counted, worst s": counted.max(),
             "clustered, median s": np.median(shown),
             "clustered, worst s": shown.max(),
+            "if read, worst s": read.max(),
             "new clusters": f"{len(self._found)} of {len(self._found) + len(self.planted)}",
             "found, median s": np.median(self._found),
             "found, worst s": max(self._found),
         }
 
-    def _delays(self, log, first_tick):
+    def _delays(self, log, first_tick, groups=slice(None)):
         """One for each group and tick in which it got points, so that a busy group counts little more."""
         (sent_at, sent), (seen_at, seen) = (map(np.array, zip(*one, strict=True)) for one in (self.sent, log))
         delays = []
-        for own_sent, own_seen in zip(sent.T, seen.T, strict=True):
+        for own_sent, own_seen in zip(sent.T[groups], seen.T[groups], strict=True):
             ticks = first_tick + np.flatnonzero(np.diff(own_sent[first_tick - 1 :]))
             delays.append(seen_at[np.searchsorted(own_seen, own_sent[ticks])] - sent_at[ticks])
         return np.concatenate(delays)
@@ -186,6 +207,10 @@ def _running(stack, given):
 def _shown(pipeline):
     pipeline.check_alive()
     return np.array([entry.points_shown for entry in pipeline.store.groups()])
+
+
+def _of_all_ranks(groups, count):
+    return np.unique(np.geomspace(1, groups, count).astype(int) - 1)
 
 
 def _name(group):

@@ -64,6 +64,7 @@ def create_app(cache: SnapshotCache, past: Past, inlet: Inlet, layout: Layout, a
             allow_headers=["*"],
             expose_headers=["etag", "retry-after", "d3cas-stale", "d3cas-age", "d3cas-stored"],
         )
+    cache.readers.hurry = inlet.hurry
     add_reads(app, cache, Queries(cache, past, layout))
     add_groups(app, cache)
     add_history(app, cache, past)

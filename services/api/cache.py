@@ -24,6 +24,7 @@ from ..common.wire import Meaning
 from .held import Held
 from .listing import Listing, mark_of
 from .overview import Overview
+from .readers import Readers
 from .view import Page, View
 
 MAX_VIEW_BYTES = MAX_RATES_BYTES = 32 << 20  # as they are in the store
@@ -37,7 +38,7 @@ class SnapshotCache:
     def __init__(self, store: Store, layout: Layout) -> None:
         self._store, self._layout, self.group_by = store, layout, layout.group_by
         self._refreshing = threading.Lock()
-        self.status = Status()
+        self.status, self.readers = Status(), Readers()
         self.has_master = False
         self.missing: str | None = "the first answer of the store"
         self.is_known = False  # "no clusters" could be untrue until the store has answered
@@ -65,7 +66,8 @@ class SnapshotCache:
             )
         if (entry := self.listing().entries.get(group)) is None and group:
             raise HTTPException(404, no_such_group(group))
-        return entry or Entry(group)
+        self.readers.note(entry := entry or Entry(group))
+        return entry
 
     def allow(self, group: str) -> None:
         if group and not self.group_by:

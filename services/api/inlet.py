@@ -34,6 +34,9 @@ class Inlet(Protocol):
     def rename(self, cluster: int, name: str | None, group: str = UNGROUPED) -> Future[None]:
         """Name a cluster, or clear its name. It is durable once the future is done; errors are as above."""
 
+    def hurry(self, group: str) -> None:
+        """Ask that a group's turns come first for a while. It neither blocks nor raises."""
+
 
 def pending() -> Future[None]:
     """A future that a client who hangs up cannot cancel."""

@@ -84,6 +84,11 @@ class KafkaInlet:
         report = wire.Report(meaning, names={cluster: name}, group=group)
         return self._send(wire.encode(report), "micro-clusters", ORDERED_PARTITION)
 
+    def hurry(self, group: str) -> None:
+        if not self.missing and (meaning := self._cache.status.meaning):
+            report = wire.Report(meaning, group=group, hurry=True)
+            self._send(wire.encode(report), "micro-clusters", ORDERED_PARTITION)
+
     def run(self, stop: threading.Event) -> None:
         """Serve the broker's acknowledgements, and look for the broker whenever it may be gone."""
         while not stop.is_set():

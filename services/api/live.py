@@ -87,6 +87,8 @@ class _Channel:
         listing, group = await soon(self._cache.listing), self._group
         is_new = listing.totals(group).version != self._listing.totals(group).version
         events = self._events
+        if entry := listing.entries.get(group):
+            self._cache.readers.note(entry)
         if is_new:
             with suppress(HTTPException):  # the group is gone, and so are its events
                 events = await soon(self._cache.events, group)

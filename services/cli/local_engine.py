@@ -74,6 +74,7 @@ class LocalEngine:
         self._snapshots = Snapshots(lambda group: store.of(group).snapshot())
         self._waiting: list[_Post] = []
         self._names: list[tuple[int, str | None, str, Future[None]]] = []
+        self._hurried: set[str] = set()
         self._arrived = threading.Condition()
         self._closed = False
         self._load()
@@ -111,6 +112,10 @@ class LocalEngine:
                 raise InletUnavailableError("d3cas is stopping; the name was not stored")
             self._names.append((cluster, name, group, committed := pending()))
         return committed
+
+    def hurry(self, group: str) -> None:
+        with self._arrived:
+            self._hurried.add(group)
 
     def run(self, stop: threading.Event) -> None:
         """Commit what arrives at once, and cluster every interval.
@@ -178,6 +183,8 @@ class LocalEngine:
         """Says whether groups are left that could have had a turn."""
         with self._arrived:
             names, self._names = self._names, []
+            while self._hurried:
+                self._master.groups.hurry(self._hurried.pop())
         for cluster, name, group, _ in names:
             self._master.rename(cluster, name, group)
         caught_up, master = self._advance(), self._master

@@ -13,6 +13,7 @@ from d3cas.snapshot import Snapshot
 from .catalogue import Brief
 
 UNGROUPED = ""
+HURRY_SECONDS = 30.0  # for which a group that has been read goes first
 
 
 class Entry(msgspec.Struct, array_like=True, gc=False):
@@ -34,11 +35,16 @@ class Entry(msgspec.Struct, array_like=True, gc=False):
     changed: int = 0  # the serial of the last commit that had anything of it
     taken: int = 0  # the number of the last bundle in the inbox from which it has its rows
     wake_at: float = -math.inf  # the stream's time at which it needs a turn even in silence
+    # Of its last snapshot too, for the API's totals.
+    micro_clusters: int = 0
+    noise: float = 0.0
 
     def show(self, snapshot: Snapshot | Brief) -> None:
         self.version, self.points_shown, self.as_of = snapshot.version, snapshot.points_seen, snapshot.as_of
         self.clusters, self.half_life = len(snapshot.clusters), snapshot.parameters.half_life
-        self.weight = snapshot.noise.weight + sum(cluster.weight for cluster in snapshot.clusters)
+        self.noise = snapshot.noise.weight
+        self.weight = self.noise + sum(cluster.weight for cluster in snapshot.clusters)
+        self.micro_clusters = snapshot.noise.micro_clusters + sum(c.micro_clusters for c in snapshot.clusters)
 
 
 def too_many(limit: int) -> str:

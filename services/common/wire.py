@@ -91,7 +91,8 @@ class Report(msgspec.Struct, frozen=True):
     bundle: Bundle = msgspec.field(default_factory=Bundle)
     anomalies: tuple[Event, ...] = ()  # in a flush's last report
     names: dict[int, str | None] = {}  # for clusters, from the API; None takes one away
-    group: str = UNGROUPED  # of those clusters
+    hurry: bool = False  # from the API: somebody is reading a group whose points wait
+    group: str = UNGROUPED  # of those clusters, or that one
     flush: int = 0  # the same in all the reports of one flush
     more: bool = False  # another of them follows
     worker: int = 0  # in a flush's last report: a number that its worker drew at random

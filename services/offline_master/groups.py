@@ -80,6 +80,10 @@ class Groups:
         self.schedule.wake(slot, urgent=urgent)
         return self._use(self.roster.entries[slot])
 
+    def hurry(self, name: str) -> None:
+        if (slot := self.roster.slots.get(name)) is not None:
+            self.schedule.hurry(slot)
+
     def advance(self) -> None:
         """Merge the rows of busy groups, and of those that a full inbox can hold no longer."""
         self._survey()

@@ -9,6 +9,7 @@ from d3cas.arrays import Ints
 from d3cas.micro_clusters import MicroClusters
 
 from ..common.bundle import Bundle
+from ..common.groups import HURRY_SECONDS
 from .news import News
 
 _BY_CHANCE = 3.0  # the surprise that any group may show
@@ -21,10 +22,12 @@ class Schedule:
     """A group's claim grows with its wait, with the cube root of its new points, and with their surprise.
 
     So none starves, a busy group cannot crowd out quiet ones, and a new cluster goes to the front.
+    The groups that are being read have a queue of their own, which gets every other turn.
     """
 
     def __init__(self, capacity: int, width: int) -> None:
         self._since = np.full(capacity, math.inf)  # on the machine's clock
+        self._read_until = np.full(capacity, -math.inf)
         self._points, self._weight = np.zeros((2, capacity))
         self._news = News(capacity, width) if capacity > 1 else None
 
@@ -47,6 +50,9 @@ class Schedule:
         self._since[slots] = np.minimum(self._since[slots], time.monotonic())
         self._points[slots] += _URGENT * urgent
 
+    def hurry(self, slot: int) -> None:
+        self._read_until[slot] = time.monotonic() + HURRY_SECONDS
+
     def order(self) -> Ints:
         """The slots that wait, the strongest claim first."""
         slots = np.flatnonzero(np.isfinite(self._since))
@@ -56,7 +62,9 @@ class Schedule:
             surprise = np.maximum(surprise, self._news.surprise(slots))
         waited = 1 + time.monotonic() - self._since[slots]
         claims = waited * np.cbrt(points + _SILENT) * (1 + np.maximum(surprise - _BY_CHANCE, 0) ** 2)
-        return slots[np.argsort(-claims, kind="stable")]
+        slots = slots[np.argsort(-claims, kind="stable")]
+        is_read = self._read_until[slots] > time.monotonic()
+        return slots[np.argsort(np.where(is_read, is_read.cumsum(), (~is_read).cumsum()), kind="stable")]
 
     def served(self, slot: int, rows: MicroClusters) -> None:
         """The group has had its turn, and now holds these rows."""

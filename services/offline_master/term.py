@@ -148,6 +148,9 @@ class Term:
         self._master.ledger.bookmarks = self._bookmark.saved()
 
     def _merge(self, report: wire.Report) -> None:
+        if report.hurry:
+            self._master.groups.hurry(report.group)
+            return
         if report.names:
             for cluster, name in report.names.items():
                 self._master.rename(cluster, name, report.group)

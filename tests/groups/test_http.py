@@ -3,6 +3,8 @@ import json
 import numpy as np
 import pytest
 
+from d3cas_services.client import RequestError
+from d3cas_services.offline_master.groups import Groups
 from tests.past.serving import START, serving
 from tests.support import wait_until
 
@@ -173,6 +175,23 @@ def test_each_row_is_predicted_by_its_own_group(http):
     assert http.post("/v1/predict?group=west", json=rows).status_code == 404
 
 
+def test_the_client_sends_to_a_group_and_reads_it(tmp_path):
+    with serving(tmp_path, **MODEL) as (client, _):
+        client.send(records("north", PLACES["north"]))
+        client.send([[0, 50]] * 30, group=(odd := ODD[0]))
+        wait_until(lambda: len(client.clusters().clusters) == 3)
+        assert [(one.group, one.points_seen) for one in client.groups()] == [("north", 200), (odd, 30)]
+        assert client.groups("A/B") == client.groups(offset=1) != client.groups(limit=1)
+        assert [one.group for one in client.clusters().clusters] == ["north", "north", odd]
+        (cluster,) = client.clusters(group=odd).clusters
+        assert [client.predict([[0, 50]], group=one).labels[0] for one in (odd, "north")] == [cluster.id, -1]
+        assert [(one.group, one.ids) for one in client.events(group=odd)] == [(odd, [cluster.id])]
+        assert client.rename(cluster.id, "harbour", group=odd)
+        assert {one.name for one in client.weights(group=odd)} == {"harbour", None}
+        with pytest.raises(RequestError, match="nothing is kept"):
+            client.history(cluster.id, group="north")
+
+
 def test_a_groups_tag_holds_while_others_change(tmp_path):
     with serving(tmp_path, **MODEL, half_life="1000d") as (_, http):
         post(http, records("north", [(0, 0)]) + records("south", [(0, 0)]))
@@ -181,6 +200,17 @@ def test_a_groups_tag_holds_while_others_change(tmp_path):
         assert [http.get(path, headers=tag).status_code for path, tag in tags.items()] == [304] * 4
         post(http, records("south", [(0, 0)]))
         assert [http.get(path, headers=tag).status_code for path, tag in tags.items()] == [304, 200, 200, 200]
+
+
+def test_the_master_hears_once_of_a_group_that_is_read_while_its_points_wait(http, monkeypatch):
+    heard = []
+    monkeypatch.setattr(Groups, "cluster", lambda *_: [])
+    monkeypatch.setattr(Groups, "hurry", lambda _, name: heard.append(name))
+    http.post("/v1/points", json=records("south", [(0, 50)]) + records("east", [(0, 0)])).raise_for_status()
+    for name in ("north", "south", "south", "east"):
+        get(http, "clusters", group=name)
+    wait_until(lambda: "east" in heard, interval=0.02)
+    assert sorted(heard) == ["east", "south"]
 
 
 def test_new_groups_past_the_limit_are_rejected_with_a_reason(tmp_path):
@@ -205,18 +235,22 @@ def test_a_dropped_group_ends_its_stream_and_leaves_its_events_in_the_feed(tmp_p
 
 
 def test_each_group_of_texts_is_searched_alone(tmp_path):
-    with serving(tmp_path, text="body", group_by="desk") as (_, http):
+    with serving(tmp_path, text="body", group_by="desk") as (client, http):
         for desk in ("print", "mail"):
             post(http, [f"the {desk} server is down {n}" for n in range(5)] + ["lunch at noon"], group=desk)
         for desk in ("print", "mail", "print"):
             found = get(http, "search", q="server", group=desk)
             assert (found["documents"], {hit["text"].split()[1] for hit in found["hits"]}) == (6, {desk})
         assert http.get("/v1/search?q=server").status_code == 400
+        (campaign,) = client.duplicates(group="mail")
+        assert {one.text for one in campaign.examples} <= {
+            one.text for one in client.search("mail", group="mail")
+        }
 
 
 def test_bursts_are_listed_for_one_group_or_for_all(tmp_path):
     settings = {"count_by": "kind", "group_by": "city", "time": "t", "bucket": "1m"}
-    with serving(tmp_path, **settings) as (_, http):
+    with serving(tmp_path, **settings) as (client, http):
         for minute in range(45):
             counts = {"north": 300 if minute == 40 else 10, "south": 10}
             rows = [
@@ -229,3 +263,5 @@ def test_bursts_are_listed_for_one_group_or_for_all(tmp_path):
         assert [(one["group"], one["key"]) for one in get(http, "bursts")["bursts"]] == [("north", "fire")]
         assert [len(get(http, "bursts", group=city)["bursts"]) for city in counts] == [1, 0]
         assert max(one["count"] for one in get(http, "forecast", key="fire", group="south")["recent"]) == 10
+        assert [[one.group for one in client.bursts(group=city)] for city in counts] == [["north"], []]
+        assert max(one.count for one in client.forecast("fire", group="north").recent) == 300

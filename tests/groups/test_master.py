@@ -163,6 +163,16 @@ def test_a_busy_group_starves_no_other(slow):
     assert served.count("busy") == 30
 
 
+def test_groups_that_are_being_read_go_first_and_starve_no_other(slow):
+    slow.send({str(number): blob(1 + number) for number in range(20)})
+    for name in ("0", "1", "no such group"):
+        slow.master.groups.hurry(name)
+    assert [turn.group for turn in slow.master.cluster()][:5] == ["19", "1", "18", "0", "17"]
+    slow.now += 60
+    slow.send({str(number): blob(1 + number) for number in range(20)})
+    assert [turn.group for turn in slow.master.cluster()][-2:] == ["1", "0"]
+
+
 def test_a_new_cluster_in_one_of_many_waiting_groups_goes_to_the_front(slow):
     names = list(map(str, range(40)))
     for step in range(2):
@@ -242,6 +252,14 @@ def test_groups_share_a_budget_of_micro_clusters(make, monkeypatch):
         snapshots = rig.round().values()
     assert sum(len(one.micro_clusters) for one in snapshots) <= rig.settings.parameters().budget(2)
     assert [saved_rows(rig.store, name).weight.sum() for name in rig.counts] == pytest.approx([3000] * 20)
+
+
+def test_with_eps_a_small_share_evicts_nothing(make, monkeypatch):
+    monkeypatch.setattr(plan, "SHARED_ROWS", 1)
+    rig, line = make(**FIXED), np.column_stack([np.arange(0, 400, 0.05), np.zeros(8000)])
+    rig.send({"line": line} | {str(number): blob(8000) for number in range(60)})
+    snapshot = rig.round()["line"]
+    assert ([cluster.weight for cluster in snapshot.clusters], snapshot.noise.weight) == ([8000], 0)
 
 
 @pytest.mark.parametrize("cramped", [False, True])
