@@ -18,6 +18,8 @@ _NO_KEY = 0  # its row tells that the bucket had records
 class KeyBatches:
     """One stream's keys go into sketches. Groups could not have one each, so theirs are counted exactly."""
 
+    _parts: list[tuple[Ints, Ints, Ints, Floats]]  # owners, buckets, keys and counts
+
     def __init__(self, settings: EngineSettings) -> None:
         self._tally = Tally(settings.count_by or "", settings.bucket)
         self._reset()
@@ -62,5 +64,5 @@ class KeyBatches:
     def _reset(self) -> None:
         self._keys = Places()
         self._keys.number([None])
-        self._parts: list[tuple[Ints, Ints, Ints, Floats]] = []
+        self._parts = []
         self._pooled = self._unpooled = 0

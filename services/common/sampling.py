@@ -27,6 +27,10 @@ _MEASURED_EACH, _MEASURED_NUMBERS = 64, 50_000
 class Sampler:
     """Holds a bounded sample between flushes. Groups share it equally, and each has at least one record."""
 
+    _parts: list[Records]
+    _owners: list[Ints]  # of each part's records
+    _held: Ints  # how many records each group has
+
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         fit = MAX_BYTES // (8 * layout.dimensions + 64)
@@ -69,7 +73,7 @@ class Sampler:
     def _reset(self) -> None:
         self._parts = [Records.empty(self._layout.dimensions)]
         self._owners = [np.zeros(0, np.int64)]
-        self._held: Ints = np.zeros(0, np.int64)  # of each group
+        self._held = np.zeros(0, np.int64)
 
     def _choose(self, points: Points, grouping: Grouping, wanted: Ints) -> Ints:
         """The rows, in order. The busiest groups' samples are spread, and the others' are left to chance."""

@@ -30,7 +30,7 @@ class Assignment(msgspec.Struct, gc=False):
 
 
 class Assigner:
-    """Labels records by their groups' snapshots, once it has `snapshot_of`, and holds them for the next flush."""
+    """Labels records by their groups' snapshots, once it has `snapshot_of`, and holds them for a flush."""
 
     def __init__(self, id_field: str | None) -> None:
         self.snapshot_of: SnapshotOf | None = None

@@ -52,7 +52,7 @@ def damaged(draw, samples):
 
 
 def assert_refused_or_harmless(file, content, parts):
-    """SQLite's pages have unused room, so not all damage shows. But no part may come back wrong or missing."""
+    """SQLite's pages have unused room, so not all damage shows. But no part may be wrong or missing."""
     file.write_bytes(content)
     store = FileStore(file.parent)
     with suppress(StateError):
