@@ -10,10 +10,8 @@ import msgspec
 import numpy as np
 from fastapi import FastAPI, Request, Response
 
-from d3cas.errors import InputError
-
 from ..common.decoding import Batch, Decoder, Layout
-from ..common.decoding.groups import MAX_GROUP, group_faults
+from ..common.decoding.groups import check_group, group_faults
 from ..common.grouping import each_group
 from ..common.summarising import assign
 from .bodies import read_body
@@ -39,7 +37,7 @@ def add_posts(app: FastAPI, cache: SnapshotCache, inlet: Inlet, layout: Layout) 
     }
 
     def submit(group: str, body: bytes, content_type: str) -> tuple[Receipt, list[Future[None]]]:
-        batch = inlet.admit(_in_group(read_body(body, content_type, with_default if group else timed), group))
+        batch = inlet.admit(read_body(body, content_type, with_default if group else timed).in_group(group))
         receipt = Receipt(accepted=len(batch.points), rejected=len(batch.rejected), reasons=_reasons(batch))
         return receipt, inlet.submit(batch)
 
@@ -50,8 +48,7 @@ def add_posts(app: FastAPI, cache: SnapshotCache, inlet: Inlet, layout: Layout) 
         `group` is given to those that have none.
         """
         cache.allow(group)
-        if len(group) > MAX_GROUP:
-            raise InputError(f"a group's name may have at most {MAX_GROUP} characters, not {len(group)}")
+        check_group(group)
         receipt, stored = await reception.handle(request, partial(submit, group))
         await asyncio.gather(*map(asyncio.wrap_future, stored))
         return receipt
@@ -63,17 +60,8 @@ def add_posts(app: FastAPI, cache: SnapshotCache, inlet: Inlet, layout: Layout) 
             await soon(cache.entry, group)
         return await reception.handle(
             request,
-            lambda body, kind: _predict(cache, _in_group(read_body(body, kind, untimed), group), group),
+            lambda body, kind: _predict(cache, read_body(body, kind, untimed).in_group(group), group),
         )
-
-
-def _in_group(batch: Batch, group: str) -> Batch:
-    """Give it to the rows that have none."""
-    if not group or batch.groups is None:
-        return batch
-    groups = batch.groups.copy()
-    groups[~groups.astype(bool)] = np.array(group, object)  # a NumPy string would lose a last NUL
-    return replace(batch, groups=groups)
 
 
 def _of_known_groups(cache: SnapshotCache, batch: Batch) -> Batch:

@@ -1,9 +1,11 @@
 """The Python client. docs/client.md describes it."""
 
+from ..common.listed import ListedCluster
 from .answers import (
     Clusters,
     Count,
     Forecast,
+    Group,
     History,
     HistoryPoint,
     ListedBurst,
@@ -21,9 +23,11 @@ __all__ = [
     "Clusters",
     "Count",
     "Forecast",
+    "Group",
     "History",
     "HistoryPoint",
     "ListedBurst",
+    "ListedCluster",
     "Prediction",
     "Reason",
     "Receipt",

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import msgspec
 
 from d3cas.arrays import Floats, Ints
-from d3cas.results import Burst, Chosen, Cluster, Event, Noise
+from d3cas.results import Burst, Chosen, Event, Noise
+
+from ..common.listed import ListedCluster
 
 
 class Span(msgspec.Struct, frozen=True, rename={"start": "from", "end": "to"}):
@@ -15,16 +17,33 @@ class Span(msgspec.Struct, frozen=True, rename={"start": "from", "end": "to"}):
 
 @dataclass(frozen=True)
 class Clusters:
-    """One snapshot. `as_of` is the stream's time, in epoch seconds. `span` is what a window really covers."""
+    """One snapshot. `as_of` is the stream's time, in epoch seconds. `span` is what a window really covers.
+
+    Of all groups together, it has no `parameters`.
+    """
 
     version: int
     as_of: float | None
     points_seen: int
-    clusters: list[Cluster]
+    clusters: list[ListedCluster]
     noise: Noise
-    parameters: Chosen
+    parameters: Chosen | None
     notes: list[str]
     span: Span | None = None
+
+
+@dataclass(frozen=True)
+class Group:
+    """One value of --group-by. `points_waiting` of its `points_seen` are not in its snapshot yet."""
+
+    group: str
+    points_seen: int
+    points_waiting: int
+    version: int
+    as_of: float | None
+    clusters: int
+    weight: float
+    half_life: float | None
 
 
 @dataclass(frozen=True)
@@ -60,6 +79,7 @@ class ListedBurst(Burst):
     """A burst as far as it is known. It has either a `key` or a `cluster`."""
 
     cluster: int | None = None
+    group: str | None = None
 
 
 @dataclass(frozen=True)

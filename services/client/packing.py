@@ -9,6 +9,7 @@ import pyarrow as pa
 from d3cas.errors import InputError
 
 from ..common.decoding.columns import UNNAMED_ROW
+from ..common.decoding.groups import DEFAULT_GROUP
 
 
 class Part(NamedTuple):
@@ -67,12 +68,13 @@ def _unnamed(rows: np.ndarray) -> pa.Table:
     return pa.table({UNNAMED_ROW: pa.FixedSizeListArray.from_arrays(numbers.ravel(), rows.shape[1])})
 
 
-def parts(table: pa.Table, max_bytes: int, max_rows: int) -> Iterator[Part]:
-    start = 0
+def parts(table: pa.Table, max_bytes: int, max_rows: int, group: str | None = None) -> Iterator[Part]:
+    """Each names `group` as that of its rows that have none."""
+    start, metadata = 0, {DEFAULT_GROUP: group} if group else None
     usual = max(1, min(max_rows, int(0.9 * max_bytes * len(table) / max(table.nbytes, 1))))
     while start < len(table):
         rows = min(usual, len(table) - start)
-        while len(data := _stream(table.slice(start, rows))) > max_bytes and rows > 1:
+        while len(data := _stream(table.slice(start, rows), metadata)) > max_bytes and rows > 1:
             rows //= 2
         yield Part(start, rows, data)
         start += rows
@@ -83,10 +85,10 @@ def _plain(kind: pa.DataType) -> pa.DataType:
     return pa.large_string() if kind == pa.string_view() else kind
 
 
-def _stream(table: pa.Table) -> bytes:
+def _stream(table: pa.Table, metadata: dict[bytes, str] | None) -> bytes:
     # A slice of a categorical column would take all of its categories along, and one of views all its text.
     fields = [one.with_type(_plain(one.type)) for one in table.schema]
-    plain = table.cast(pa.schema(fields)).combine_chunks()
+    plain = table.cast(pa.schema(fields)).combine_chunks().replace_schema_metadata(metadata)
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, plain.schema) as writer:
         writer.write_table(plain)

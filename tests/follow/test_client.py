@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from d3cas.errors import InputError
-from d3cas.results import Cluster, Event
+from d3cas.results import Event
 from d3cas_services.cli import up
-from d3cas_services.client import Client, RequestError, SendError
+from d3cas_services.client import Client, ListedCluster, RequestError, SendError
 from d3cas_services.client import client as client_module
 from d3cas_services.client.packing import as_table, parts
 from d3cas_services.common.settings import UpSettings
@@ -54,7 +54,7 @@ def test_frames_and_arrays_go_in_parts_and_the_librarys_records_come_back(url, m
         assert client.send(np.column_stack([points, np.full(900, 1704067200)])).accepted == 900
         wait_until(lambda: client.clusters().points_seen == 1798)
         clusters = client.clusters().clusters
-        assert [type(one) for one in clusters] == [Cluster] * 3
+        assert [type(one) for one in clusters] == [ListedCluster] * 3
 
         predicted = client.predict(frame[["x", "y"]])
         assert np.flatnonzero(np.isnan(predicted.scores)).tolist() == [3, 800]

@@ -7,6 +7,7 @@ import pytest
 
 from d3cas.errors import InputError
 from d3cas_services.api.bodies import read_body
+from d3cas_services.client.packing import as_table, parts
 from d3cas_services.common.decoding import Batch, Decoder, Layout, encode_packed
 from d3cas_services.common.settings import WorkerSettings
 
@@ -103,6 +104,40 @@ def test_an_arrow_column_that_names_nothing_is_rejected(cells):
 def test_an_arrow_uuid_names_the_group_of_its_text():
     batch = Decoder(FLAT).decode([arrow(pa.array([bytes(range(16)), None], pa.uuid()))])
     assert batch.groups.tolist() == ["00010203-0405-0607-0809-0a0b0c0d0e0f"]
+
+
+def packed(points, group):
+    return next(parts(as_table(points), 100_000, 100, group)).data
+
+
+@pytest.mark.parametrize(
+    ("layout", "points", "groups"),
+    [
+        (FLAT, [[1, 2]], ["given\0"]),
+        (FLAT, {"x": [1], "y": [2]}, ["given\0"]),
+        (
+            FLAT,
+            {"x": [1] * 4, "y": [2] * 4, "g": ["own", None, "", "g" * 201]},
+            ["own", "given\0", "given\0"],
+        ),
+        (LAYOUTS["text"], ["some words"], ["given\0"]),
+    ],
+)
+def test_an_arrow_message_may_name_the_group_of_rows_that_have_none(layout, points, groups):
+    assert Decoder(layout).decode([packed(points, "given\0")]).groups.tolist() == groups
+
+
+@pytest.mark.parametrize(
+    ("layout", "group", "reason"),
+    [
+        (FLAT, "g" * 201, "at most 200"),
+        (FLAT, b"\xff", "utf-8"),
+        (replace(FLAT, group_by=None), "a", "--group-by"),
+    ],
+)
+def test_a_message_whose_group_cannot_be_used_is_rejected(layout, group, reason):
+    batch = Decoder(layout).decode([packed([[1, 2]], group)])
+    assert (len(batch.points), reason in batch.rejected[0].reason) == (0, True)
 
 
 def test_the_group_column_is_no_feature():

@@ -138,6 +138,14 @@ class Batch:
         rejected = sorted(self.rejected + added, key=attrgetter("index"))
         return replace(self._take(kept), rejected=rejected, place=self.places(kept))
 
+    def in_group(self, group: str) -> "Batch":
+        """Give it to the rows that have none."""
+        if not group:
+            return self
+        groups = self._or_none(self.groups).copy()
+        groups[np.equal(groups, objects([None]))] = objects([group])  # a NumPy string would lose a last NUL
+        return replace(self, groups=groups)
+
     def only(self, wanted: Mask) -> "Batch":
         """Pass over the other rows."""
         kept = np.flatnonzero(wanted)

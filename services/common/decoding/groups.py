@@ -19,6 +19,7 @@ from .layout import Layout
 from .selection import Faults
 
 MAX_GROUP = MAX_KEY  # characters. A longer name is not cut, which could mix two groups.
+DEFAULT_GROUP = b"d3cas:group"  # in an Arrow schema's metadata: the group of the rows that have none
 
 
 class Unusable(Enum):
@@ -65,6 +66,20 @@ def groups_of_table(table: pa.Table, layout: Layout) -> Objects | None:
     if kind == pa.uuid():  # spelt as it would be in JSON
         values = [value and str(UUID(bytes=value)) for value in values]
     return as_coded_groups(values, codes)
+
+
+def default_group(table: pa.Table, layout: Layout) -> str:
+    """Empty if the table names none."""
+    group: str = (table.schema.metadata or {}).get(DEFAULT_GROUP, b"").decode()
+    if group and not layout.group_by:
+        raise InputError("the message names a group, but this stream has none: start d3cas with --group-by")
+    check_group(group)
+    return group
+
+
+def check_group(name: str) -> None:
+    if len(name) > MAX_GROUP:
+        raise InputError(f"a group's name may have at most {MAX_GROUP} characters, not {len(name)}")
 
 
 def group_faults(groups: Objects, field: str, *, needed: bool = True) -> Faults:

@@ -17,7 +17,7 @@ from ..conditions import Condition
 from .arrow_size import check_size
 from .batch import Batch, Objects
 from .columns import POINT, UNNAMED_ROW, column, read_points, read_unnamed, to_floats, to_times, to_values
-from .groups import groups_of_table
+from .groups import default_group, groups_of_table
 from .keys import keys_of_table
 from .layout import Layout
 from .named import CARRIER, Named
@@ -73,29 +73,35 @@ def read_arrow(value: bytes, layout: Layout, index: int, *, timed: bool = True) 
     """The rows of an Arrow IPC stream or file. A null becomes NaN."""
     try:
         table = checked_arrow(value)
-        texts = read_texts(table, layout.text) if layout.text else None
-        if layout.has_points and table.column_names == [UNNAMED_ROW]:
-            points, times = read_unnamed(table.column(0), layout, timed=timed)
-            return Batch(np.ascontiguousarray(points), times, np.full(len(points), index), [])
-        others = {layout.time, CARRIER, *layout.carried, *layout.selecting, *layout.grouping}
-        points = read_points(table, layout, others) if layout.has_points else np.empty((len(table), 0))
-        times = to_times(column(table, layout.time), layout.date_order) if timed and layout.time else None
-        weights = None if layout.weight is None else to_floats(column(table, layout.weight)).astype(float)
-        keys = keys_of_table(table, layout.count_by) if layout.count_by else None
-        batch = Batch(points, times, np.full(len(points), index), [], weights=weights, texts=texts, keys=keys)
-        batch = replace(batch, groups=groups_of_table(table, layout))
-        met = table.schema.metadata or {}
-        unmet = [condition for condition in layout.where if _mark(condition) not in met]
-        if not unmet:
-            return batch
-        wanted, faults = select(
-            unmet, lambda name: to_values(column(table, name)), len(points), layout.date_order
-        )
-        if faults:
-            raise InputError(f"--where cannot judge the Arrow column {next(iter(faults.values()))}")
-        return batch.only(wanted)
+        if group := default_group(table, layout):
+            layout = replace(layout, needs_group=False)
+        return _read_table(table, layout, index, timed).in_group(group)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"unreadable Arrow message: {str(error)[:200]}") from None
+
+
+def _read_table(table: pa.Table, layout: Layout, index: int, timed: bool) -> Batch:
+    texts = read_texts(table, layout.text) if layout.text else None
+    if layout.has_points and table.column_names == [UNNAMED_ROW]:
+        points, times = read_unnamed(table.column(0), layout, timed=timed)
+        return Batch(np.ascontiguousarray(points), times, np.full(len(points), index), [])
+    others = {layout.time, CARRIER, *layout.carried, *layout.selecting, *layout.grouping}
+    points = read_points(table, layout, others) if layout.has_points else np.empty((len(table), 0))
+    times = to_times(column(table, layout.time), layout.date_order) if timed and layout.time else None
+    weights = None if layout.weight is None else to_floats(column(table, layout.weight)).astype(float)
+    keys = keys_of_table(table, layout.count_by) if layout.count_by else None
+    batch = Batch(points, times, np.full(len(points), index), [], weights=weights, texts=texts, keys=keys)
+    batch = replace(batch, groups=groups_of_table(table, layout))
+    met = table.schema.metadata or {}
+    unmet = [condition for condition in layout.where if _mark(condition) not in met]
+    if not unmet:
+        return batch
+    wanted, faults = select(
+        unmet, lambda name: to_values(column(table, name)), len(points), layout.date_order
+    )
+    if faults:
+        raise InputError(f"--where cannot judge the Arrow column {next(iter(faults.values()))}")
+    return batch.only(wanted)
 
 
 def encode_packed(
