@@ -58,7 +58,6 @@ def points_waiting(entry: Entry) -> int:
 def _totals(version: int, points_seen: int, entries: Collection[Entry]) -> Totals:
     as_of = max((entry.as_of for entry in entries if entry.as_of is not None), default=None)
     summed = (
-        sum(getattr(entry, name, 0) for entry in entries)
-        for name in ("clusters", "micro_clusters", "weight", "noise")
+        sum(map(attrgetter(name), entries)) for name in ("clusters", "micro_clusters", "weight", "noise")
     )
     return Totals(version, as_of, points_seen, sum(map(points_waiting, entries)), *summed)
