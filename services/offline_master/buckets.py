@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from d3cas.bag.bag import Bag
+from d3cas.bag.bag import Bag, BagState
 from d3cas.micro_clusters import MicroClusters
 from d3cas.parameters import MIN_BUDGET, Parameters
 from d3cas.pyramid import FINEST_SPAN, cells_of
@@ -17,7 +17,7 @@ from ..common.shelf import Shelf
 
 DEPTH = 8  # a bucket is at most an eighth as wide as it is old
 _BUCKET_VALUES, _LEAST_ROWS = 32_768, 256
-_WARM_BAGS = 2
+_WARM_BAGS, _FEW_ROWS = 2, 300
 _EARLY_VALUES = 2_000_000
 
 Cell = tuple[float, float]  # a start and a width
@@ -114,7 +114,11 @@ class Buckets:
         tables = [self._shelf.get(name, MicroClusters) for name in names[bag is not None :]]
         rows = MicroClusters.join(tables if arrived is None else [*tables, arrived])
         if bag is None and len(rows) > self._parameters.budget(self._dimensions):
-            bag = Bag(self._parameters, self._dimensions)
+            if scale is None and len(rows) <= _FEW_ROWS:  # merging them all at once is quicker than filling
+                state = BagState(rows, np.zeros(len(rows)), np.ones(rows.width), 0.0, rows[:0])
+                rows = Bag(self._parameters, self._dimensions, state).rows
+            else:
+                bag = Bag(self._parameters, self._dimensions)
         if bag is not None:
             bag.follow_scale(None if scale is None else np.array(scale))
             bag.add(rows)
