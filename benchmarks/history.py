@@ -14,6 +14,7 @@ from d3cas.parameters import Parameters
 from d3cas.pyramid import FINEST_SPAN
 from d3cas.summariser import Summariser
 from d3cas.summary import Summary
+from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.past import Past
 from d3cas_services.common.settings import EngineSettings
@@ -44,7 +45,7 @@ def month(dimensions: int) -> dict[str, Any]:
         )
         for rows in np.split(np.arange(len(points)), STEPS):
             summariser.add(points[rows], times[rows])
-            master.merge(summariser.flush())
+            master.merge(Bundle.of(summariser.flush()))
             master.advance(times[rows[-1]])
             master.cluster()
             master.commit()

@@ -81,7 +81,7 @@ def _row(name, megabytes):
 
 
 if __name__ == "__main__":
-    from .__main__ import table
+    from .page import table
 
     parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
     parser.add_argument("--minutes", type=float)
