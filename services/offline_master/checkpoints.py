@@ -6,7 +6,7 @@ the model that have changed since the last one.
 """
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 from confluent_kafka import Message
@@ -15,11 +15,11 @@ from msgspec.structs import replace
 from d3cas.errors import StateError
 
 from ..common import kafka, wire
-from ..common.groups import Entry
+from ..common.groups import Entry, fingerprints
 from ..common.settings import GroupSettings
 from ..common.store import Changes, Parts, Readable, Status, erasure_of, key_of, part_and_group
 from ..common.topic_reading import newest, read_from
-from .ledger import KEPT_PARTS, Ledger, is_kept
+from .ledger import KEPT_PARTS, Ledger, bundle_key, is_kept
 from .reports import Bookmark
 from .transactions import Outlet, reaching
 
@@ -46,6 +46,11 @@ class Head(msgspec.Struct, frozen=True):
     history: dict[str, Stored] = {}  # older states, for `d3cas restore`
     left_out: tuple[tuple[float, float], ...] = ()  # the spans that restores have left out
     from_start: bool = True  # the model holds all the input: there was no reset or import
+    ahead: frozenset[int] = frozenset()  # fingerprints of the groups with snapshots since the checkpoint
+
+    def ahead_among(self, names: Iterable[str]) -> set[str]:
+        pairs = zip(names := list(names), fingerprints(names).tolist(), strict=True)
+        return {name for name, fingerprint in pairs if fingerprint in self.ahead}
 
 
 class Checkpoints:
@@ -70,13 +75,16 @@ class Checkpoints:
             return {}
         newer: Changes = {}
         size, start = 0, self._head_offset - self.head.messages if behind == 1 else 0
-        for key, data in self._read(start, lambda key, serial: serial > status.serial and is_kept(key)):
+        has_ledger = self.head.checkpoint is not None and self.head.checkpoint.serial > status.serial
+        # Its last commits may be ones that an earlier rebuild went on without, and fit no later ledger.
+        after = -1 if has_ledger and behind > 1 else status.serial
+        for key, data in self._read(start, lambda key, serial: serial > after and is_kept(key)):
             newer[key] = data
             if put and (size := size + len(data or b"")) > _BYTES_AT_ONCE:
                 large = [key for key in newer if part_and_group(key)[0] not in ("ledger", "brief")]
                 put({key: newer.pop(key) for key in large})
                 size = 0
-        if self.head.checkpoint and self.head.checkpoint.serial > status.serial and "ledger" not in newer:
+        if has_ledger and "ledger" not in newer:
             raise self._incomplete()
         return newer | _regrouping(store, newer) | {"status": wire.encode(self.head.status)}
 
@@ -94,14 +102,16 @@ class Checkpoints:
         sizes = [entry.size for entry in ledger.entries if entry.changed > last.serial]
         pause = min(max(2 * sum(sizes) / _BYTES_A_SECOND, _SHORTEST_SECONDS), _LONGEST_SECONDS)
         is_old = last.serial < self.head.status.serial and abs(time.time() - last.at) >= pause
-        return is_old or len(sizes) >= _MOST_GROUPS
+        return is_old or max(len(sizes), len(self.head.ahead)) >= _MOST_GROUPS
 
     def write(
         self, outlet: Outlet, changes: Changes, model: Readable, bookmark: Bookmark, *, whole: bool
     ) -> None:
         """Add a commit to the outlet's open transaction. `model` is the store with those changes."""
         status, head = model.status(), self.head
-        self.head = replace(head, status=status, bookmark=bookmark, messages=0, pieces=dict(head.pieces))
+        shown = (group for part, group in map(part_and_group, changes) if part == "snapshot")
+        ahead, pieces = head.ahead.union(fingerprints(shown).tolist()), dict(head.pieces)
+        self.head = replace(head, status=status, bookmark=bookmark, messages=0, pieces=pieces, ahead=ahead)
         # Ids change only with events, so a snapshot that has any is kept at once.
         told = [group for part, group in map(part_and_group, changes) if part == "events"]
         keys = [key_of(part, group) for group in told for part in KEPT_PARTS if part != "state"]
@@ -109,7 +119,7 @@ class Checkpoints:
         # No later commit could tell what this one deletes.
         if (whole or deleted) and (ledger := model.decode("ledger", Ledger)):
             keys += ["events", *ledger.keys(after=head.checkpoint.serial if head.checkpoint else -1)]
-            self.head = replace(self.head, checkpoint=Stored(status.serial, time.time()))
+            self.head = replace(self.head, checkpoint=Stored(status.serial, time.time()), ahead=frozenset())
             if not bookmark.open_flushes:  # with half of a flush, a model stands at no offset of the input
                 self._keep_history(outlet, ledger, model)
         keys = list(dict.fromkeys(keys))
@@ -188,7 +198,7 @@ class Checkpoints:
 
 
 def _regrouping(store: Readable, newer: Changes) -> Changes:
-    """The list of groups as the newer parts tell it, and the erasure of those that have been dropped."""
+    """The list of groups as the newer parts tell it, and the erasure of groups and bundles that are gone."""
     model, before = Parts(newer, "the checkpoint"), store.groups()
     ledger = model.decode("ledger", Ledger)
     entries = {entry.name: entry for entry in (ledger.entries if ledger else before)}
@@ -199,6 +209,8 @@ def _regrouping(store: Readable, newer: Changes) -> Changes:
     for entry in before:
         if entry.name not in entries:
             changes |= erasure_of(entry.name, store)
+    if ledger and (older := store.decode("ledger", Ledger)):
+        changes |= dict.fromkeys(map(bundle_key, set(older.bundles).difference(ledger.bundles)))
     return changes
 
 

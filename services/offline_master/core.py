@@ -123,7 +123,7 @@ class Master:
         save |= residents.must_be_saved or "ledger" in changes
         save |= is_due and (self._unsaved or residents.unsaved)
         residents.hand_over(save=save)
-        ledger.entries = list(self.groups.roster.entries.values())
+        ledger.entries, ledger.owing = list(self.groups.roster.entries.values()), self.groups.owing
         if save:
             changes |= self.groups.inbox.hand_over(residents.serial)
             changes["ledger"], self._unsaved = wire.encode(ledger), False
@@ -185,7 +185,7 @@ class Master:
 
     def _resume(self, owing: set[str]) -> None:
         groups, parameters = self.groups, self._plan.parameters
-        groups.owing = owing if self.status.version else set()
+        groups.owing = owing | self.ledger.owing if self.status.version else set()
         for entry in groups.roster.entries.values():
             if entry.name in owing or self.ledger.parameters != parameters:
                 entry.wake_at = -math.inf

@@ -184,7 +184,7 @@ class Group:
         if not (self.entry.name and self.model.is_faded):
             return math.inf
         if half_life is None:
-            return math.inf if self.model.points_seen else -math.inf
+            return math.inf if self.model.points_seen or self._heard > -math.inf else -math.inf
         may_be_slow = not self.model.knows_pace or self._plan.settings.count_by
         return self._heard + max(_SILENT_HALF_LIVES * half_life, _SILENT_SECONDS if may_be_slow else 0)
 

@@ -26,6 +26,7 @@ class Ledger(msgspec.Struct):
     bundles: list[int] = []  # the numbers of those in the inbox
     last_bundle: int = 0
     inbox_size: int = 0  # in bytes
+    owing: set[str] = set()  # the groups whose next turn must make all their parts anew
 
     def keys(self, after: int = -1, parts: tuple[str, ...] = KEPT_PARTS) -> list[str]:
         """Of the model's parts that have changed since the commit with this serial. Some may not exist."""

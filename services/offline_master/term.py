@@ -208,7 +208,14 @@ class Term:
 
     def _cluster(self) -> list[Turn]:
         started, groups = time.monotonic(), self._master.groups
-        if turns := self._master.cluster(_TURN_SECONDS):
+        # Readers have seen newer snapshots of these than the checkpoint has, so they cannot wait.
+        overdue = self._checkpoints.head.ahead_among(groups.roster.slots) if self._rebuild else set()
+        groups.owing |= overdue
+        groups.schedule.wake(groups.roster.find(list(overdue)), urgent=True)
+        turns = self._master.cluster(_TURN_SECONDS)
+        while not overdue.isdisjoint(groups.owing):
+            turns += self._master.cluster(_TURN_SECONDS)
+        if turns:
             self._metrics.clustering.observe(time.monotonic() - started)
             self._metrics.turns.inc(len(turns))
         self._metrics.groups.set(len(groups.roster.slots))

@@ -11,7 +11,7 @@ from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.settings import EngineSettings
 from d3cas_services.common.store import SEGMENT, part_and_group
-from d3cas_services.offline_master import Master, inbox, plan, residents
+from d3cas_services.offline_master import Master, groups, inbox, plan, residents, term
 from d3cas_services.offline_master.group import GroupState
 from d3cas_services.offline_master.ledger import Ledger, bundle_key
 
@@ -29,6 +29,12 @@ def cramp(monkeypatch):
     monkeypatch.setattr(residents, "MAX_BYTES", 200_000)
     monkeypatch.setattr(inbox, "MAX_BYTES", 40_000)
     monkeypatch.setattr(plan, "SHARED_ROWS", 1)
+
+
+def hurry(monkeypatch):
+    """Behind Kafka, a round has time for one turn, and the other groups' rows stay in the inbox."""
+    monkeypatch.setattr(term, "_TURN_SECONDS", 0)
+    monkeypatch.setattr(groups, "_AT_ONCE", 2)
 
 
 class Rig:
@@ -68,9 +74,13 @@ class Rig:
         return {entry.name: entry.points_seen for entry in self.store.groups()}
 
 
+def saved_bag(store, group):
+    return store.of(group).decode("state", GroupState).model.memory.bag
+
+
 def saved_rows(store, group):
     """The bag and what it has evicted."""
-    bag = store.of(group).decode("state", GroupState).model.memory.bag
+    bag = saved_bag(store, group)
     return MicroClusters.join([bag.micro_clusters, bag.evicted])
 
 

@@ -76,13 +76,17 @@ class Pipeline:
             )
         assert self._producer.flush(30) == 0
 
+    def check_alive(self):
+        """Raises what has ended a service, if anything has."""
+        for service in self.services:
+            if service.future.done():
+                service.future.result()
+
     def settled(self, seen, rejected=0):
         """The snapshot once these many points are in and nothing is left to read."""
 
         def done():
-            for service in self.services:
-                if service.future.done():
-                    service.future.result()
+            self.check_alive()
             status = self.store.status()
             return status.points_seen + status.points_rejected >= seen + rejected and not status.lag
 

@@ -1,4 +1,5 @@
 import json
+import time
 
 from confluent_kafka import OFFSET_END, TopicPartition
 from confluent_kafka.admin import AdminClient
@@ -8,6 +9,14 @@ from tests.pipeline.harness import CENTRES, blobs, records
 
 def send(pipeline, count, centres=CENTRES, seed=0):
     pipeline.send(records(blobs(count, seed, centres)[0]))
+
+
+def moment():
+    """A time that no message shares, since Kafka's stamps are whole milliseconds."""
+    time.sleep(0.005)
+    now = time.time()
+    time.sleep(0.005)
+    return now
 
 
 def ids(snapshot, centres=CENTRES):

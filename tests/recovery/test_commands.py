@@ -11,17 +11,9 @@ from d3cas_services.common.file_store import FileStore
 from d3cas_services.offline_master import Master, checkpoints
 from tests.pipeline.harness import CENTRES, blobs
 from tests.pipeline.test_master import SETTINGS, take_round
-from tests.recovery.helpers import assert_nothing_was_published_twice, drop, ids, send
+from tests.recovery.helpers import assert_nothing_was_published_twice, drop, ids, moment, send
 
 FAR = np.array([[50.0, 50.0]])
-
-
-def moment():
-    """A time that no message shares, since Kafka's stamps are whole milliseconds."""
-    time.sleep(0.005)
-    now = time.time()
-    time.sleep(0.005)
-    return now
 
 
 def test_a_restore_leaves_out_a_span_and_counts_the_rest_once(make_pipeline, d3cas, monkeypatch):
