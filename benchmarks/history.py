@@ -49,7 +49,7 @@ def month(dimensions: int) -> dict[str, Any]:
             master.advance(times[rows[-1]])
             master.cluster()
             master.commit()
-        past, size = Past(store), sum(path.stat().st_size for path in Path(folder).glob("segments/*"))
+        past, size = Past(store), sum(map(len, store.read_segments(store.segment_names())))
         catalogue = past.catalogue()
         row = {"dimensions": dimensions, "buckets": len(catalogue.buckets), "frames": len(catalogue.frames)}
         row["MB"] = round(size / 1e6)

@@ -17,11 +17,11 @@ from d3cas.summariser import Summariser
 from d3cas_services.api.bodies import read_body
 from d3cas_services.common import wire
 from d3cas_services.common.bundle import Bundle
+from d3cas_services.common.bundling import Bundler
 from d3cas_services.common.decoding import Decoder, encode_packed
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.rates import Watched
 from d3cas_services.common.settings import EngineSettings
-from d3cas_services.common.summarising import KeyBatches, summariser_for
 from d3cas_services.offline_master import Master
 
 START = 1_800_000_000
@@ -44,10 +44,9 @@ class Stream:
         lines = [json.dumps(one | {"t": t}).encode() for one, t in zip(records, times.tolist(), strict=True)]
         batch = Decoder(self.settings.layout()).decode(lines)
         assert not batch.rejected
-        summariser, keys = summariser_for(self.settings), KeyBatches(self.settings)
-        summariser.add_batch(batch, batch.times)
-        keys.add_batch(batch, batch.times)
-        self.master.merge(Bundle.of(summariser.flush(), keys=keys.flush()))
+        bundler = Bundler(self.settings, samples=False)
+        bundler.add(batch, batch.times)
+        self.master.merge(bundler.flush())
         if close:
             self.reach(bucket + 1.1)
 
@@ -254,16 +253,16 @@ def test_every_format_gives_the_same_keys_and_a_point_needs_none():
 
 def test_keys_alone_are_weighed_and_forwarded_and_a_record_needs_one():
     settings = EngineSettings.load(count_by="page.url", weight="n")
-    decoder, keys = Decoder(layout := settings.layout()), KeyBatches(settings)
+    decoder, bundler = Decoder(layout := settings.layout()), Bundler(settings)
     posted = read_body(b'[{"page": {"url": "/a"}, "n": 2.5}, {"n": 1}]', "", decoder)
     named = posted.named(np.arange(1))
-    keys.add_batch(
+    bundler.add(
         decoder.decode(list(encode_packed(posted.points, None, layout, 10**5, named, posted.weights))),
         np.zeros(1),
     )
 
     assert "`page.url` is missing" in posted.rejected[0].reason
-    assert (table := keys.flush()).counts[table.keys.index("/a")] == 2.5
+    assert (table := bundler.flush().keys).counts[table.keys.index("/a")] == 2.5
 
 
 @pytest.mark.parametrize("bucket", ["500ms", "1500ms", "2d"])

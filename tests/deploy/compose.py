@@ -39,6 +39,8 @@ def is_healthy(service, ports):
     assert kind == "CMD"
     command = [swap(word, ports) for word in command]
     env = clean_env(service.get("environment"))
+    if command[0] == "redis-cli":  # it comes with the server, which need not be on the PATH
+        command[0] = Path(require("redis-server")).with_name("redis-cli")
     return subprocess.run(command, env=env, capture_output=True, timeout=30).returncode == 0
 
 

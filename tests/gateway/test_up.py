@@ -93,10 +93,10 @@ def test_points_whose_commit_failed_are_not_counted_later(bench, tmp_path):
     bench.thread.start()
     for _ in range(2):  # the second is committed after the one clustering
         bench.post().result(120)
-    (obstacle := tmp_path / "state.tmp").mkdir()
+    away = (state := tmp_path / "state.d3cas").rename(tmp_path / "away")
     with pytest.raises(InletUnavailableError, match="none of these points was stored"):
         bench.post().result(120)
     assert "cannot write" in bench.engine.missing
-    obstacle.rmdir()
+    away.rename(state)
     bench.post().result(120)
     assert (bench.store.status().points_seen, bench.engine.missing) == (3, None)

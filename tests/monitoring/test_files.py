@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from d3cas.summariser import Summariser
 from d3cas_services.api.cache import SnapshotCache
 from d3cas_services.api.health import add_health
+from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.settings import EngineSettings
 from d3cas_services.offline_master import Master
@@ -71,9 +72,9 @@ def test_series_stay_the_same_however_many_clusters_come_and_go(tmp_path):
         summariser = Summariser(settings.parameters(), 2)
         for place in range(turn):
             summariser.add(random.normal((10 * turn, 10 * place), 0.1, (50, 2)), 60.0 * turn)
-        master.merge(summariser.flush())
+        master.merge(Bundle.of(summariser.flush()))
         master.advance(60.0 * turn)
-        ids |= {cluster.id for cluster in master.cluster().clusters}
+        ids |= {cluster.id for cluster in master.cluster()[0].snapshot.clusters}
         master.commit()
         seen.add(series())
     store.release()

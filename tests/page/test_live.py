@@ -9,6 +9,7 @@ import pytest
 
 from d3cas.results import Event
 from d3cas_services.api import live
+from d3cas_services.api.listing import Listing
 from d3cas_services.api.projection import Projection
 from d3cas_services.common.store import Status
 from tests.gateway.serving import blobs
@@ -63,23 +64,19 @@ def test_an_open_stream_does_not_hold_up_shutdown(tmp_path, caplog):
 
 
 def test_nothing_queues_for_a_reader_who_is_not_reading(monkeypatch):
-    def view(version):
-        events = [Event(number, number, "birth", [number], 0, 1) for number in range(version)]
-        return SimpleNamespace(kept_events=events, snapshot=SimpleNamespace(version=version, as_of=0))
+    births = []
+    cache = SimpleNamespace(has_master=True, missing=None, events=lambda _group: list(births))
+    cache.listing = lambda: Listing(Status(version=len(births), next_event=len(births)), [])
 
     async def read_late():
-        cache = SimpleNamespace(view=view(0), status=Status(), has_master=True, missing=None)
-        cache.current = lambda: cache.view
         broadcast = live.Broadcast(cache)
-        broadcast.join()
-        slow, quick = broadcast.messages(None), broadcast.messages(None)
-        await anext(slow)
-        for version in range(1, 21):
-            cache.view = view(version)
-            while b"status\nid: %d\n" % (version - 1) not in await anext(quick):
-                pass
-        broadcast.leave()
-        return await anext(slow)
+        async with broadcast.reading("", None) as slow, broadcast.reading("", None) as quick:
+            await anext(slow)
+            for number in range(20):
+                births.append(Event(number, number, "birth", [number], 0, 1))
+                while b"status\nid: %d\n" % number not in await anext(quick):
+                    pass
+            return await anext(slow)
 
     monkeypatch.setattr(live, "_LOOK_SECONDS", 0)
     late = asyncio.run(read_late())

@@ -1,15 +1,15 @@
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from d3cas.pyramid import FINEST_SPAN, cells_of
 from d3cas.summariser import Summariser
+from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.past import Past
 from d3cas_services.common.settings import EngineSettings
-from d3cas_services.common.store import LeaseLostError
+from d3cas_services.common.store import SEGMENT, LeaseLostError
 from d3cas_services.offline_master import Master
 
 START, HOUR, DAY = 1.7e9, 3_600, 86_400
@@ -18,7 +18,7 @@ START, HOUR, DAY = 1.7e9, 3_600, 86_400
 class Stream:
     def __init__(self, folder, **settings):
         self.settings = EngineSettings.load(fields="x,y", time="t", max_micro_clusters=200, **settings)
-        self.folder, self.store, self.random = folder, FileStore(folder), np.random.default_rng(0)
+        self.store, self.random = FileStore(folder), np.random.default_rng(0)
         assert self.store.acquire()
         self.past = Past(self.store)
         self.restart()
@@ -29,7 +29,7 @@ class Stream:
     def send(self, start, end, count=500, centre=0.0, replayable=False):
         summariser = Summariser(self.settings.parameters(), 2, FINEST_SPAN)
         summariser.add(self.random.normal(centre, size=(count, 2)), START + np.linspace(start, end, count))
-        self.master.merge(summariser.flush())
+        self.master.merge(Bundle.of(summariser.flush()))
         self.master.advance(START + end)
         self.master.cluster()
         self.master.commit(replayable=replayable)
@@ -123,7 +123,7 @@ def test_points_that_came_ahead_of_the_clock_get_the_buckets_of_a_live_run(strea
     stream.send(0, 60)
     summariser = Summariser(stream.settings.parameters(), 2, FINEST_SPAN)
     summariser.add(stream.random.normal(size=(7_200, 2)), START + DAY - np.arange(7_200.0))
-    stream.master.merge(summariser.flush())
+    stream.master.merge(Bundle.of(summariser.flush()))
     stream.send(60, 70)
     stream.restart()
     stream.send(DAY, DAY, count=10)
@@ -143,11 +143,11 @@ def test_a_master_whose_segments_were_replaced_behind_its_back_stands_down(strea
         stream.send(2, 3, count=10)
 
 
-@pytest.mark.parametrize("lose", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-9])])
+@pytest.mark.parametrize("lose", [lambda _: None, lambda data: data[:-9]])
 def test_lost_or_damaged_segments_are_owned_up_to_and_the_rest_goes_on(stream, lose):
     stream.send(0, 60)
-    for path in (stream.folder / "segments").iterdir():
-        lose(path)
+    parts = stream.store.read_all()
+    stream.store.write({key: lose(data) for key, data in parts.items() if key.startswith(SEGMENT)})
     stream.restart()
     stream.send(60, 120, count=300)
 

@@ -9,6 +9,7 @@ import pytest
 from d3cas.summariser import Summariser
 from d3cas_services.api.view import View
 from d3cas_services.common import kafka, sampling, wire
+from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.decoding import Decoder, encode_packed
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.settings import EngineSettings
@@ -38,7 +39,7 @@ def feed(store, values, time, now=None):
     summariser, sampler = Summariser(SETTINGS.parameters(), 2), sampling.Sampler(LAYOUT)
     summariser.add(batch.points, time)
     sampler.add(batch, np.full(len(values), time))
-    master.merge(summariser.flush(), records=sampler.flush())
+    master.merge(Bundle.of(summariser.flush(), sampler.flush()))
     master.advance(time if now is None else now)
     master.cluster()
     master.commit()
@@ -100,8 +101,9 @@ def test_wide_records_stay_within_the_bounds_on_bytes():
     sampler.add(batch, np.zeros(400))
     sample = sampler.flush()
     assert sampling.MAX_BYTES / 2 < sample.sizes.sum() <= sampling.MAX_BYTES
-    parts = sample.split(kafka.MAX_MESSAGE_BYTES)
-    assert sum(map(len, parts)) == len(sample)
+    bundle = Bundle.of(Summariser(settings.parameters(), 4096).flush(), sample)
+    parts = bundle.split(kafka.MAX_MESSAGE_BYTES)
+    assert sum(len(part.records or ()) for part in parts) == len(sample)
     assert max(len(wire.encode(part)) for part in parts) <= kafka.MAX_MESSAGE_BYTES
     pool = members.MemberPool("euclidean", sample, sample)
     for _ in range(10):

@@ -22,7 +22,7 @@ def read_json(pipeline, kind, count):
 
 def test_events_outlive_a_master_that_dies_between_kafka_and_redis(pipeline, monkeypatch):
     def die(master, parts, write=Master.write):
-        if master.model.snapshot.events:
+        if "events" in parts:
             raise SystemExit
         write(master, parts)
 
