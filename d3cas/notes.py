@@ -2,6 +2,8 @@
 
 from .snapshot import Snapshot
 
+NO_POINTS = "No points have arrived yet."
+
 
 def notes_on(snapshot: Snapshot, weight_seen: float, weight_waiting: float, are_late: bool) -> list[str]:
     notes = [] if snapshot.clusters else [_why_no_clusters(snapshot, weight_seen - weight_waiting)]
@@ -24,7 +26,7 @@ def notes_on(snapshot: Snapshot, weight_seen: float, weight_waiting: float, are_
 def _why_no_clusters(snapshot: Snapshot, weight_taken: float) -> str:
     chosen, held = snapshot.parameters, snapshot.noise.weight
     if snapshot.points_seen == 0:
-        return "No points have arrived yet."
+        return NO_POINTS
     if chosen.half_life is not None and held < weight_taken / 2 and held < 50 * chosen.min_weight:
         return (
             f"No clusters, because of fading: with a half-life of {chosen.half_life:,.0f} s, a weight of "

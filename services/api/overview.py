@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from d3cas.notes import NO_POINTS
 from d3cas.results import Noise
 
 from ..common.catalogue import Brief
@@ -72,7 +73,7 @@ class Overview:
             "clusters": [row.json for row in rows],
             "noise": noise,
             "parameters": None,
-            "notes": [],
+            "notes": [] if shares else [NO_POINTS],
         }
         return Page.of(answer)
 

@@ -74,7 +74,7 @@ def test_a_group_may_be_a_path():
 def test_formats_mix_in_order_and_those_without_names_are_rejected():
     batch = Decoder(FLAT).decode([*messages("a"), b"[1,2]", arrow(["b", "c"]), b"1,2", *messages("d")])
     assert batch.groups.tolist() == list("abcd")
-    assert [one.index for one in batch.rejected if "--group-by need" in one.reason] == [1, 3]
+    assert [one.index for one in batch.rejected if "--group-by needs" in one.reason] == [1, 3]
     assert batch.size > batch.points.nbytes
     assert Batch.join(FLAT, []).groups.tolist() == []
 

@@ -215,6 +215,7 @@ def test_the_master_hears_once_of_a_group_that_is_read_while_its_points_wait(htt
 
 def test_new_groups_past_the_limit_are_rejected_with_a_reason(tmp_path):
     with serving(tmp_path, **MODEL, max_groups=2) as (_, http):
+        assert get(http, "clusters")["notes"] == ["No points have arrived yet."]
         receipt = post(http, [{"x": 0, "y": 0, "city": city} for city in "abca"])
         assert (receipt["accepted"], [one["index"] for one in receipt["reasons"]]) == (3, [2])
         assert "--max-groups" in receipt["reasons"][0]["reason"]

@@ -56,5 +56,5 @@ const loadCampaigns = coalesced(async () => {
   if (!found) return;
   const line = ({ size, last_seen: last, examples }) =>
     entry(examples[0]?.text ?? "", `${whole(size)} copies, the last at ${time(last)}`);
-  campaigns.replaceChildren(...(found.length ? found.map(line) : [quiet("Groups of near copies show here.")]));
+  campaigns.replaceChildren(...(found.length ? found.map(line) : [quiet("Near copies of one text show here.")]));
 });

@@ -12,7 +12,7 @@ from d3cas.errors import InputError
 
 from ..conditions import NUMBER
 from ..times import DateOrder, epoch_seconds
-from .layout import NO_NAMES, Layout
+from .layout import Layout
 from .paths import splits
 from .stamps import read_times
 
@@ -66,7 +66,7 @@ def read_points(table: pa.Table, layout: Layout, others: Collection[str | None])
 def read_unnamed(rows: pa.ChunkedArray, layout: Layout, *, timed: bool) -> tuple[Floats, Floats | None]:
     """The points and the times. Unless `timed`, the rows may leave the time out."""
     if layout.needs_names:
-        raise InputError(NO_NAMES)
+        raise InputError(layout.no_names)
     widths = (layout.width,) if timed else (layout.width, layout.dimensions)
     if (width := getattr(rows.type, "list_size", None)) not in widths:
         raise InputError(

@@ -16,7 +16,7 @@ from d3cas.errors import InputError
 
 from .batch import Batch, Rejection
 from .groups import group_faults
-from .layout import NO_NAMES, Layout
+from .layout import Layout
 from .named import Named, ReadNamed, from_arrow, from_json
 from .objects import ObjectReader
 from .packed import is_arrow, open_arrow, read_arrow
@@ -97,7 +97,8 @@ class Decoder:
 
     def _nameless(self, read_one: Callable[[Any], Row]) -> ReadMany:
         if self.layout.needs_names:
-            return lambda _, at: Batch.empty(self.layout, [Rejection(one, NO_NAMES) for one in at.tolist()])
+            why = self.layout.no_names
+            return lambda _, at: Batch.empty(self.layout, [Rejection(one, why) for one in at.tolist()])
         return partial(self._records.read, read_one)
 
     def _read_each_json(self, records: Sequence[Any], indices: Sequence[int]) -> list[Batch]:

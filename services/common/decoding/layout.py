@@ -8,8 +8,6 @@ from d3cas.parameters import Metric
 from ..conditions import Condition
 from ..times import DateOrder
 
-NO_NAMES = "--where, --weight and --group-by need records with named fields"
-
 
 @dataclass(frozen=True)
 class Layout:
@@ -60,6 +58,12 @@ class Layout:
     def needs_names(self) -> bool:
         """Whether an array of numbers, or a bare text, lacks something that a record must have."""
         return bool(self.selecting or (self.group_by and self.needs_group))
+
+    @property
+    def no_names(self) -> str:
+        """Why such a record is rejected."""
+        flag = "--where" if self.where else "--weight" if self.weight else "--group-by"
+        return f"{flag} needs records with named fields, such as `{(*self.selecting, *self.grouping)[0]}`"
 
     @property
     def is_flat(self) -> bool:

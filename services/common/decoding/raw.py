@@ -8,7 +8,7 @@ from d3cas.errors import InputError
 
 from ..times import epoch_seconds
 from .batch import Batch
-from .layout import NO_NAMES, Layout
+from .layout import Layout
 
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _LINE_OF_NUMBERS = re.compile(rb'[-+\d.eE,;"\s:TZ/]+')
@@ -24,7 +24,7 @@ def raw_row_size(layout: Layout) -> int:
 def check_raw(value: bytes, layout: Layout, row_size: int) -> bytes:
     """Return the message if it can be read as floats."""
     if layout.needs_names:
-        raise InputError(NO_NAMES)
+        raise InputError(layout.no_names)
     if _LINE_OF_NUMBERS.fullmatch(value):
         raise InputError(f"the message could be a CSV line or --raw {layout.raw}: send it as JSON")
     if layout.time is not None and layout.raw == "float32":

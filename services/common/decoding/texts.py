@@ -13,7 +13,7 @@ from d3cas.text.tokens import MAX_CHARACTERS
 
 from .batch import Batch, Objects, objects
 from .columns import UNNAMED_ROW, column
-from .layout import NO_NAMES, Layout
+from .layout import Layout
 from .named import as_document_id
 from .objects import ObjectReader, kind_of
 from .paths import MISSING, find_all
@@ -30,7 +30,7 @@ class TextReader(ObjectReader):
         if not isinstance(record := self._parse_json(data), str):
             return record
         if self._layout.needs_names:
-            raise InputError(NO_NAMES)
+            raise InputError(self._layout.no_names)
         return {self._field: record}
 
     @staticmethod
