@@ -18,6 +18,7 @@ PRAGMA auto_vacuum = FULL;
 PRAGMA journal_mode = WAL;
 CREATE TABLE parts (key BLOB PRIMARY KEY, data BLOB NOT NULL);
 """
+_DATA = "CAST(data AS BLOB)"  # damage can change a value's type, and then its checksum must refuse it
 _DAMAGE = (sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -60,14 +61,15 @@ class FileStore(Store):
         if self._database is None and not self._file.exists():
             return [None] * len(keys)
         with self._transaction("read") as database:
-            query = "SELECT data FROM parts WHERE key = ?"
+            query = f"SELECT {_DATA} FROM parts WHERE key = ?"
             return [(database.execute(query, [key.encode()]).fetchone() or [None])[0] for key in keys]
 
     def read_all(self) -> dict[str, bytes]:
         if self._database is None and not self._file.exists():
             return {}
         with self._transaction("read") as database:
-            return {key.decode(): data for key, data in database.execute("SELECT key, data FROM parts")}
+            rows = database.execute(f"SELECT CAST(key AS BLOB), {_DATA} FROM parts")
+            return {key.decode(): data for key, data in rows}
 
     def write(self, changes: Mapping[str, bytes | None]) -> None:
         if self._lock is None:
@@ -109,7 +111,7 @@ class FileStore(Store):
         database = sqlite3.connect(self._file, isolation_level=None, check_same_thread=False)
         try:
             database.executescript("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 33554432")
-        except sqlite3.Error:
+        except BaseException:
             database.close()
             raise
         return database
@@ -130,6 +132,8 @@ class FileStore(Store):
     def _reaching(self, verb: str) -> Iterator[None]:
         try:
             yield
+        except UnicodeDecodeError as error:  # SQLite's message quotes the damaged schema
+            raise self._damaged("its schema or a key is not text") from error
         except sqlite3.Error as error:
             if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF in _DAMAGE:
                 raise self._damaged(error) from error
