@@ -90,6 +90,8 @@ services:
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+      # A lone node has nobody to hand over to, and a transaction that ends while it tries stays open.
+      KAFKA_CONTROLLED_SHUTDOWN_ENABLE: "false"
       # Otherwise an early producer would create the input topic, with one partition for all workers.
       KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
     ports: ["127.0.0.1:${KAFKA_HOST_PORT:-9092}:9092"]
