@@ -20,15 +20,20 @@ _THREATS = {
     "fence": [faults.pause_master_past_its_lease, faults.pause_master],
     "transaction": [faults.pause_worker_past_its_session, faults.kill_worker, faults.add_worker],
 }
+_STREAMS = ("ungrouped", "grouped")
 
 
-def run(count=200, seed=0, logs=None):
-    return [_row(faults.schedule(count, Random(seed)), seed, None, logs)]
+def run(count=200, seed=0, logs=None, streams=_STREAMS):
+    return [_row(faults.schedule(count, Random(seed)), seed, stream, (), logs) for stream in streams]
 
 
-def unguarded(count=18, seed=0, logs=None):
+def unguarded(count=18, seed=0, logs=None, streams=("grouped",)):
     """The same checks, which must now fail."""
-    return [_row((kinds * count)[:count], seed, without, logs) for without, kinds in _THREATS.items()]
+    return [
+        _row((kinds * count)[:count], seed, stream, [without], logs)
+        for stream in streams
+        for without, kinds in _THREATS.items()
+    ]
 
 
 def takeover(count=10, seed=0, logs=None):
@@ -94,12 +99,13 @@ def _owned(worker):
     return worker.metric("d3cas_worker_partitions")
 
 
-def _row(schedule, seed, without, logs):
+def _row(schedule, seed, stream, without, logs):
     started = time.monotonic()
     with _folder(logs) as folder:
-        outcome = fault_run(Path(folder), schedule, seed, without)
+        outcome = fault_run(Path(folder), schedule, seed, grouped=stream == "grouped", without=without)
     return {
-        "removed": without or "nothing",
+        "stream": stream,
+        "removed": ", ".join(without) or "nothing",
         "faults": len(schedule),
         "seconds": round(time.monotonic() - started),
         "sent": outcome.sent,
@@ -107,6 +113,9 @@ def _row(schedule, seed, without, logs):
         "median": round(statistics.median(outcome.between_faults)),
         "events": outcome.events,
         "evicted": round(outcome.evicted),
+        "groups": outcome.groups,
+        "refused": outcome.refused,
+        "bundles that waited": outcome.bundles,
         "failed checks": "; ".join(f"{name}: {why}" for name, why in outcome.problems.items()) or "none",
     }
 
@@ -116,7 +125,7 @@ def _folder(logs):
 
 
 if __name__ == "__main__":
-    from .__main__ import table
+    from .page import table
 
     modes = {mode.__name__: mode for mode in (run, unguarded, takeover)}
     parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
@@ -124,7 +133,10 @@ if __name__ == "__main__":
     parser.add_argument("--count", type=int, help="how many faults")
     parser.add_argument("--seed", type=int)
     parser.add_argument("--logs", help="keep the logs and data in this folder")
+    parser.add_argument("--streams", nargs="+", choices=_STREAMS, help="for run and unguarded")
     options = vars(parser.parse_args())
+    if options["mode"] == "takeover" and "streams" in options:
+        parser.error("takeover has no --streams")
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("tests.faults").setLevel(logging.INFO)
     print(table(modes[options.pop("mode")](**options)))

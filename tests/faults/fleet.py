@@ -48,20 +48,19 @@ class Service:
 
 
 class Fleet:
-    """`without` names a safeguard that the services are to run without: see sabotage.py."""
+    """`without` lists what the services are to run without: see sabotage.py."""
 
     def __init__(self, stack, deployment, client, settings, without):
         self.stack, self.deployment, self.client = stack, deployment, client
         deployment.env |= {f"D3CAS_{name.upper()}": value for name, value in settings.items()}
-        deployment.env["PYTHONFAULTHANDLER"] = "1"
+        deployment.env |= {"PYTHONFAULTHANDLER": "1", "PYTHONPATH": str(Path(__file__).parents[2])}
         self.settings = MasterSettings.load(
             name=deployment.name, kafka=stack.kafka.address, redis=stack.redis.address, **settings
         )
         self.store = RedisStore(self.settings)
         self.services = []
-        self._command = (
-            [sys.executable, Path(__file__).with_name("sabotage.py"), without] if without else ["d3cas"]
-        )
+        sabotaged = [sys.executable, "-m", "tests.faults.sabotage", ",".join(without)]
+        self._command = sabotaged if without else ["d3cas"]
 
     def start(self, role):
         port = free_port()
@@ -104,7 +103,7 @@ class Fleet:
 
 
 @contextmanager
-def private_fleet(folder, settings, without=None):
+def private_fleet(folder, settings, without=()):
     """The services' logs are left in `folder`."""
     with ExitStack() as exits:
         stack = exits.enter_context(Stack(folder))

@@ -1,6 +1,7 @@
-"""`python sabotage.py SAFEGUARD ARGUMENTS` runs `d3cas ARGUMENTS` without that safeguard.
+"""`python -m tests.faults.sabotage A,B ARGUMENTS` runs `d3cas ARGUMENTS` without A and B.
 
-It shows that the fault run's checks can fail.
+Without a safeguard, it shows that the fault run's checks can fail. Without room, a few groups put the master
+under the strain of thousands.
 """
 
 import os
@@ -52,6 +53,17 @@ def remove_transaction():
     worker.Worker.__init__ = init
 
 
+def remove_room():
+    """A master holds a few groups in memory, and has time for one turn a round."""
+    import pytest
+
+    from tests.groups.mastering import cramp, hurry
+
+    cramp(patch := pytest.MonkeyPatch())
+    hurry(patch)
+
+
 if __name__ == "__main__":
-    {"fence": remove_fence, "transaction": remove_transaction}[sys.argv.pop(1)]()
+    for name in sys.argv.pop(1).split(","):
+        {"fence": remove_fence, "transaction": remove_transaction, "room": remove_room}[name]()
     main()
