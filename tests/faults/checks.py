@@ -68,7 +68,8 @@ def count(stream, store, rejections):
         return f"there are {len(seen)} groups, of {len(sent)} sent and {status.max_groups} allowed"
     reported = Counter()  # by group, and under None the bad messages
     for one in rejections:
-        reported[one["group"] if "points" in one else stream.good.get(_place(one))] += one.get("points", 1)
+        is_masters = one["offset"] is None
+        reported[one["group"] if is_masters else stream.good.get(_place(one))] += one["points"]
     if reported.pop(None, 0) != stream.bad:
         return f"the {stream.bad} bad messages were not reported once each"
     for name in sent.keys() | seen.keys() | reported.keys():
