@@ -128,7 +128,8 @@ class Master:
             changes |= self.groups.inbox.hand_over(residents.serial)
             changes["ledger"], self._unsaved = wire.encode(ledger), False
         told = (self.status.points_seen, self.status.points_rejected, self.status.skipped, self.status.lag)
-        if changes or told != (ledger.points_seen, ledger.rejected, ledger.skipped, lag):
+        has_new_limit = self.status.max_groups != self._plan.max_groups  # the API goes by it
+        if changes or has_new_limit or told != (ledger.points_seen, ledger.rejected, ledger.skipped, lag):
             changes |= {"groups": wire.encode(ledger.entries), "status": wire.encode(self._status_now(lag))}
         return dict(changes)
 

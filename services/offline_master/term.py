@@ -189,10 +189,11 @@ class Term:
 
     def _finish_round(self, merged: int, caught_up: bool) -> None:
         master = self._master
+        overdue = self._call_overdue()
         # Until a backlog's clock has started, there is no time to fade its rows to.
         untimed = master.ledger.now == -math.inf and master.guide.half_life is not None
         self._waits = untimed and not caught_up and not master.groups.owing
-        turns = [] if self._waits else self._cluster()
+        turns = [] if self._waits else self._cluster(overdue)
         has_room = bool(master.groups.dropped)
         self._publish(turns)
         if merged or self._lag or turns or has_room or not self._directed:
@@ -206,12 +207,17 @@ class Term:
             events = [event for turn in turns for event in turn.snapshot.events]
             self._webhook.tell(events, catching_up=self._backlog.end_round())
 
-    def _cluster(self) -> list[Turn]:
-        started, groups = time.monotonic(), self._master.groups
-        # Readers have seen newer snapshots of these than the checkpoint has, so they cannot wait.
+    def _call_overdue(self) -> set[str]:
+        """In a rebuild, the groups of which readers have seen newer snapshots than the checkpoint has."""
+        groups = self._master.groups
         overdue = self._checkpoints.head.ahead_among(groups.roster.slots) if self._rebuild else set()
         groups.owing |= overdue
         groups.schedule.wake(groups.roster.find(list(overdue)), urgent=True)
+        return overdue
+
+    def _cluster(self, overdue: set[str]) -> list[Turn]:
+        """The overdue get their turns however long that takes, or they would be seen to go back."""
+        started, groups = time.monotonic(), self._master.groups
         turns = self._master.cluster(_TURN_SECONDS)
         while not overdue.isdisjoint(groups.owing):
             turns += self._master.cluster(_TURN_SECONDS)

@@ -6,10 +6,11 @@ from itertools import count
 
 import pytest
 
+from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.store import Parts, part_and_group
 from d3cas_services.offline_master import checkpoints, core, term
 from tests.faults import checks
-from tests.groups.mastering import FIXED, ODD_NAMES, START, blob, cramp, hurry, saved_rows, strays
+from tests.groups.mastering import FIXED, ODD_NAMES, START, Rig, blob, cramp, hurry, saved_rows, strays
 from tests.recovery.conftest import client, d3cas, make_pipeline
 from tests.recovery.helpers import moment
 from tests.support import wait_until
@@ -160,7 +161,7 @@ def test_a_redis_that_returns_with_commits_that_a_rebuild_left_behind_counts_not
     client.delete(key)
     checkpoint_every(0)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(term.Term, "_cluster", lambda _: [])
+        patch.setattr(term.Term, "_cluster", lambda *_: [])
         patch.setattr(core.Master, "_resume", lambda *_: None)
         master = pipeline.master()
         wait_until(lambda: pipeline.store.status().points_seen == 105)
@@ -228,6 +229,17 @@ def test_groups_are_exported_reset_imported_and_moved_to_a_folder(
     d3cas(tmp_path / "folder", "import", file, "--yes")
     status = json.loads(d3cas(tmp_path / "folder", "status", "--json"))
     assert (status["groups"], status["clusters"], status["points_seen"]) == (6, 6, 300)
+    assert FileStore(tmp_path / "folder").status().max_groups == pipeline.settings.max_groups
+
+
+def test_a_new_limit_is_published_though_no_point_comes(tmp_path):
+    rig = Rig(tmp_path, **FIXED, max_groups=2)
+    rig.send({"a": blob(50)})
+    rig.round()
+    rig.start(max_groups=3)
+    rig.round()
+    assert rig.store.status().max_groups == 3
+    rig.store.release()
 
 
 def test_a_restore_drops_the_groups_that_only_nonsense_had(

@@ -65,7 +65,7 @@ class Replacement:
             serial=serial,
             skipped=ledger.skipped,
             recovery=f"{as_date(now)}: {note}",
-            max_groups=self._published.max_groups,
+            max_groups=max(self._published.max_groups, self._model.status().max_groups),
         )
         events = self._past(UNGROUPED, [event for turn in self.turns for event in turn.snapshot.events])
         parts = {"ledger": ledger, "groups": ledger.entries, "events": events, "status": status}
