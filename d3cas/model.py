@@ -142,7 +142,7 @@ class Model:
     def needs_clustering(self) -> bool:
         """False while nothing has arrived and fading has not yet changed the picture."""
         half_life, as_of = self._memory.half_life, self.snapshot.as_of
-        if self._changed or half_life is None or as_of is None or len(self.snapshot.micro_clusters) == 0:
+        if self._changed or half_life is None or as_of is None or self.snapshot.is_empty:
             return self._changed
         return self.now - as_of >= _NOTICEABLE_FADING * half_life
 

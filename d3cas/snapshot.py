@@ -57,6 +57,11 @@ class Snapshot:
         """The cluster id of each micro-cluster, or -1."""
         return self.regions.labels
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether it has no weight left to fade, held or evicted."""
+        return not (len(self.micro_clusters) or self.noise.evicted_weight)
+
     def relabelled(self, **changes: Any) -> Self:
         """A copy with other counters, events, notes or names. It shares the index, which is slow to build."""
         changed = copy.copy(self)

@@ -40,6 +40,7 @@ class GroupState(msgspec.Struct, frozen=True):
     alerts: list[Event]
     rates: RatesState
     heard: float  # the time of its newest record
+    names: dict[int, str | None]  # that no snapshot has shown yet
 
 
 class Group:
@@ -59,6 +60,9 @@ class Group:
         self._unwritten: Changes = {}
         self._events, self._kept_events = saved.events(), max(32, round(share * KEPT_EVENTS))
         self._alerts = list(state.alerts) if state else []  # for the next snapshot
+        self._names = dict(state.names) if state else {}
+        for cluster, name in self._names.items():
+            self.model.rename(cluster, name)
         self._heard = state.heard if state else -math.inf
         records = (state.labelled, state.unlabelled) if state else (Records.empty(self.model.dimensions),) * 2
         self._pool = MemberPool(
@@ -98,6 +102,7 @@ class Group:
             if event.kind == "merge" and cluster in event.ids:
                 cluster = event.ids[0]
         self.model.rename(cluster, name)
+        self._names[cluster], self.unsaved = name, True
 
     def alert(self, event: Event, *, replaying: bool) -> None:
         """Tell of an anomaly with the next snapshot, which gives it its sequence and version."""
@@ -128,7 +133,7 @@ class Group:
         if self._plan.meaning.fields == ():
             snapshot = snapshot.relabelled(notes=[ONLY_COUNTS])
         numbering.move_past(snapshot)
-        self.model.snapshot, self._alerts = snapshot, []
+        self.model.snapshot, self._alerts, self._names = snapshot, [], {}
         self.stage()
         self._history.record(self.model, snapshot)
         self.unsaved, self.owes_snapshot = True, False
@@ -156,7 +161,7 @@ class Group:
             self._history.expiry,
             self._over_at,
         ]
-        if snapshot.as_of is not None and snapshot.parameters.half_life and len(snapshot.micro_clusters):
+        if snapshot.as_of is not None and snapshot.parameters.half_life and not snapshot.is_empty:
             times.append(snapshot.as_of + fading * snapshot.parameters.half_life)
         return max(soon, min(times))
 
@@ -195,7 +200,8 @@ class Group:
     def _state(self) -> GroupState:
         model, pool = replace(self.model.state(), snapshot=self._plan.blank), self._pool
         past, rates = self._history.state(), self._rates.state()
-        return GroupState(model, pool.labelled, pool.unlabelled, past, self._alerts, rates, self._heard)
+        records = pool.labelled, pool.unlabelled
+        return GroupState(model, *records, past, self._alerts, rates, self._heard, self._names)
 
     def _watch_rates(self, changes: list[Event]) -> None:
         if bursts := self._rates.advance(self.model.snapshot, self._events + changes, self.model.now):

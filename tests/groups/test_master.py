@@ -156,11 +156,11 @@ def slow(make, monkeypatch):
 def test_a_busy_group_starves_no_other(slow):
     quiet, served = {f"quiet {number}": blob(3) for number in range(10)}, []
     slow.send(quiet)
-    for step in range(40):
+    for step in range(50):
         slow.send({"busy": blob(5000, seed=step)})
         served += slow.round(1, seconds=0)
     assert sorted(name for name in served if name != "busy") == sorted(quiet)
-    assert served.count("busy") == 30
+    assert served.count("busy") == 40
 
 
 def test_groups_that_are_being_read_go_first_and_starve_no_other(slow):
@@ -233,7 +233,7 @@ def test_keys_that_wait_in_the_inbox_are_not_counted_in_buckets_of_another_lengt
         bundle = Bundle.of(Summary(count, NOTHING, NOTHING), keys=keys, group="a")
         rig.master.merge(bundle)
 
-    rig = make(**FIXED, count_by="q", bucket="10s")
+    rig = make(**FIXED | {"half_life": "1h"}, count_by="q", bucket="10s")
     send(10.0, 5)
     rig.master.commit()
     rig.start(bucket="1m")
