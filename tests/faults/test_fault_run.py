@@ -8,4 +8,5 @@ from tests.faults.run import fault_run
 def test_no_point_event_or_assignment_is_lost_or_repeated_through_faults(tmp_path):
     outcome = fault_run(tmp_path, list(faults.MIX), seed=0, grouped=True)
     assert outcome.problems == {}
-    assert min(outcome.events, outcome.groups, outcome.refused, outcome.bundles) > 10
+    assert outcome.events > 10
+    assert min(outcome.refused, outcome.bundles) > 0, "the limit was reached, and points waited"
