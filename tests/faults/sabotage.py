@@ -6,6 +6,7 @@ under the strain of thousands.
 
 import os
 import sys
+import time
 
 from confluent_kafka import KafkaException
 
@@ -37,6 +38,7 @@ def remove_transaction():
             for topic, partition, value, key in messages:
                 kafka.send(self._producer, topic, value, partition=partition, key=key)
             self._producer.flush()
+            time.sleep(0.1)  # a fault seldom lands between the steps otherwise, and then nothing goes wrong
             try:
                 self._consumer.commit(offsets=offsets, asynchronous=False)
             except KafkaException:
