@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from d3cas_services.common import kafka
 from d3cas_services.common.input_ends import InputEnds
+from d3cas_services.common.redis_client import make_redis
 from d3cas_services.common.redis_store import RedisStore
 from d3cas_services.common.settings import MasterSettings
 from scripts.local_stack import Stack
@@ -111,6 +112,7 @@ def deployed(stack, **given):
 def _remove(deployment, settings):
     with redirect_stdout(None):  # a deployment prints its logs as it ends
         deployment.__exit__()
+    make_redis(settings).unlink(*RedisStore(settings).keys)
     admin = AdminClient(kafka.client_config(settings))
     admin.delete_topics([settings.topic("points")])[settings.topic("points")].result()
 

@@ -71,10 +71,17 @@ def _backlog(stack, stream, messages, given):
             "points/s": round(messages / counted),
             "s until all are counted": counted,
             "s until all are clustered": time.monotonic() - started,
-            "share with 3 clusters": np.mean([entry.clusters == 3 for entry in pipeline.store.groups()]),
+            "with 3 clusters": _share_right(pipeline, stream) if given else None,
             "master MB": peak_megabytes(master),
             "Redis MB": make_redis(pipeline.settings).memory_usage(pipeline.store.keys[1], 0) >> 20,
         }
+
+
+def _share_right(pipeline, stream):
+    """Of the groups with at least 100 distinct points."""
+    distinct = np.bincount(stream.groups)
+    entries = [entry for entry in pipeline.store.groups() if distinct[_number(entry.name)] >= 100]
+    return np.mean([entry.clusters == len(_CORNERS) for entry in entries])
 
 
 def latency(seconds=60, rates=(300, 3_000, 30_000, 200_000)):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from d3cas.arrays import Ints, Mask
+from d3cas.arrays import Floats, Ints, Mask
 from d3cas.errors import StateError
 
 from ..common import wire
@@ -13,7 +13,9 @@ from ..common.store import Changes, Readable
 from .ledger import Ledger, bundle_key
 from .roster import NO_SLOT, Roster
 
-MAX_BYTES, MAX_BUNDLES = 384 << 20, 1000
+MAX_BYTES, MAX_SAVED_BYTES, MAX_BUNDLES = 384 << 20, 1 << 30, 1000
+_CROWDED = 0.75  # of MAX_BYTES
+_WORTH_TRIMMING = 0.75  # the share of a bundle that still waits
 _WORTH_MERGING_BYTES = 100_000  # of one group, beside which the cost of a call is small
 
 
@@ -22,8 +24,16 @@ class _Held:
     bundle: Bundle
     slots: Ints
     waits: Mask  # for each of its groups
-    size: float
+    sizes: Floats  # likewise
+    size: float  # as it is saved
     number: int | None = None  # once it is saved
+
+    def trim(self) -> None:
+        """Let go of the rows that have been taken."""
+        if self.sizes[self.waits].sum() < _WORTH_TRIMMING * self.sizes.sum():
+            places = np.flatnonzero(self.waits)
+            self.bundle, self.slots = self.bundle.only(places), self.slots[places]
+            self.waits, self.sizes = self.waits[places], self.sizes[places]
 
 
 class Inbox:
@@ -41,8 +51,9 @@ class Inbox:
             self._hold(bundle, slots, np.array(waits, bool), number)
 
     @property
-    def size(self) -> float:
-        return sum(held.size for held in self._held)
+    def is_crowded(self) -> bool:
+        """Whether input that can wait should, until turns have made room. That spares an overflow."""
+        return self._bytes > _CROWDED * MAX_BYTES
 
     @property
     def waiting(self) -> Ints:
@@ -57,7 +68,11 @@ class Inbox:
 
     def overflow(self) -> Ints:
         """If it is too full, the slots that keep the oldest bundle here."""
-        if self.size <= MAX_BYTES and len(self._held) <= MAX_BUNDLES:
+        if (
+            self._bytes <= MAX_BYTES
+            and self._saved_bytes <= MAX_SAVED_BYTES
+            and len(self._held) <= MAX_BUNDLES
+        ):
             return np.zeros(0, np.int64)
         return self._held[0].slots[self._held[0].waits]
 
@@ -69,6 +84,7 @@ class Inbox:
             if len(places := np.flatnonzero(is_wanted[held.slots] & held.waits)):
                 parts.append(held.bundle.only(places))
                 held.waits[places] = False
+                held.trim()
         self._held, self._sizes[slots] = [held for held in self._held if held.waits.any()], 0
         for slot in slots.tolist():
             self._roster.entries[slot].taken = self._ledger.last_bundle
@@ -84,14 +100,25 @@ class Inbox:
             ledger.last_bundle = number = max(serial, ledger.last_bundle + 1)
             changes[bundle_key(number)] = data = wire.encode(bundle)
             slots = self._roster.find(bundle.groups)
-            self._held.append(_Held(bundle, slots, np.ones(len(slots), bool), len(data), number))
+            self._held.append(
+                _Held(bundle, slots, np.ones(len(slots), bool), bundle.sizes, len(data), number)
+            )
         numbers = [held.number for held in self._held if held.number is not None]
         emptied, ledger.bundles = set(ledger.bundles).difference(numbers), numbers
-        ledger.inbox_size = round(self.size)
+        ledger.inbox_size = round(self._saved_bytes)
         return changes | dict.fromkeys(map(bundle_key, emptied))
 
     def _hold(self, bundle: Bundle, slots: Ints, waits: Mask, number: int | None = None) -> None:
         if waits.any():
             sizes = bundle.sizes
-            self._held.append(_Held(bundle, slots, waits, float(sizes.sum()), number))
+            self._held.append(held := _Held(bundle, slots, waits, sizes, float(sizes.sum()), number))
             self._sizes[slots[waits]] += sizes[waits]
+            held.trim()
+
+    @property
+    def _bytes(self) -> float:
+        return sum(float(held.sizes.sum()) for held in self._held)
+
+    @property
+    def _saved_bytes(self) -> float:
+        return sum(held.size for held in self._held)

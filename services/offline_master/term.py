@@ -111,6 +111,8 @@ class Term:
             self._monitor.beat(ready=True)
             if not self._store.holds_lease:
                 raise LeaseLostError("the lease in Redis ran out, or Redis has lost data")
+            if is_pressed and self._master.groups.inbox.is_crowded:
+                break
             for report in (
                 reports := self._reader.read(min(left, _GLANCE_SECONDS if is_pressed else kafka.POLL_SECONDS))
             ):
