@@ -3,7 +3,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import cycle, islice
 
 import msgspec
 import numpy as np
@@ -19,7 +18,6 @@ from .footprint import peak_megabytes
 GROUPS = 10_000
 _CORNERS = np.array([[0, 0], [12, 0], [0, 12]])  # of each group's clusters
 _NEW_CORNER = np.array([12, 12])
-_DISTINCT = 2_000_000  # a longer stream repeats its points
 _TICK_SECONDS = 0.1
 _READ_GROUPS = 20
 
@@ -30,7 +28,7 @@ class Stream:
     def __init__(self, shares, count):
         self._random = random = np.random.default_rng(0)
         self._origins = random.uniform(-1000, 1000, (len(shares), 2))
-        self.groups = random.choice(len(shares), min(count, _DISTINCT), p=shares / shares.sum())
+        self.groups = random.choice(len(shares), count, p=shares / shares.sum())
         self.messages = self._around(_CORNERS[random.integers(3, size=len(self.groups))], self.groups)
 
     def new_cluster(self, group, size):
@@ -39,8 +37,8 @@ class Stream:
 
     def _around(self, corners, groups):
         points = (self._origins[groups] + corners + self._random.normal(size=(len(groups), 2))).round(4)
-        rows = zip(points.tolist(), groups.tolist(), strict=True)
-        return [msgspec.json.encode({"x": x, "y": y, "tenant": _name(group)}) for (x, y), group in rows]
+        rows = zip(*points.T.tolist(), groups.tolist(), strict=True)
+        return [msgspec.json.encode({"x": x, "y": y, "tenant": _name(group)}) for x, y, group in rows]
 
 
 def zipf(groups=GROUPS):
@@ -60,7 +58,7 @@ def ingest(messages=12_000_000):
 
 def _backlog(stack, stream, messages, given):
     with _running(stack, given) as (pipeline, master):
-        with pipeline.hidden(islice(cycle(stream.messages), messages)):
+        with pipeline.hidden(stream.messages):
             pass
         started = time.monotonic()
         wait_until(lambda: pipeline.store.status().points_seen >= messages, PATIENCE_SECONDS)
@@ -71,20 +69,17 @@ def _backlog(stack, stream, messages, given):
             "points/s": round(messages / counted),
             "s until all are counted": counted,
             "s until all are clustered": time.monotonic() - started,
-            "with 3 clusters": _share_right(pipeline, stream) if given else None,
+            "with 3 clusters": _share_right(pipeline) if given else None,
             "master MB": peak_megabytes(master),
             "Redis MB": make_redis(pipeline.settings).memory_usage(pipeline.store.keys[1], 0) >> 20,
         }
 
 
-def _share_right(pipeline, stream):
-    """Of the groups with at least 100 distinct points."""
-    distinct = np.bincount(stream.groups)
-    entries = [entry for entry in pipeline.store.groups() if distinct[_number(entry.name)] >= 100]
-    return np.mean([entry.clusters == len(_CORNERS) for entry in entries])
+def _share_right(pipeline):
+    return np.mean([entry.clusters == len(_CORNERS) for entry in pipeline.store.groups()])
 
 
-def latency(seconds=60, rates=(300, 3_000, 30_000, 200_000)):
+def latency(seconds=60, rates=(300, 3_000, 100_000)):
     """Steady streams. The second half of each is measured."""
     cases = [(f"{GROUPS:,}, Zipf", zipf(), rate) for rate in rates]
     quiet = np.ones(100)
@@ -132,7 +127,7 @@ def _send(pipeline, stream, watch, rate, seconds):
     chosen = list(random.permutation(np.setdiff1d(_of_all_ranks(groups, seconds // 2), [0, *watch.read])))
     for tick in range(ticks):
         time.sleep(max(0, started + tick * _TICK_SECONDS - time.monotonic()))
-        at = tick * size % len(stream.groups)
+        at = tick * size
         messages, counts = (
             stream.messages[at : at + size],
             np.bincount(stream.groups[at : at + size], None, groups),
