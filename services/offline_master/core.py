@@ -120,7 +120,7 @@ class Master:
         """
         residents, ledger, changes = self.groups.residents, self.ledger, self.draft.held
         is_due = not replayable or time.monotonic() >= self._save_due
-        save |= residents.must_be_saved or "ledger" in changes
+        save |= residents.must_be_saved or self.groups.inbox.must_be_saved or "ledger" in changes
         save |= is_due and (self._unsaved or residents.unsaved)
         residents.hand_over(save=save)
         ledger.entries, ledger.owing = list(self.groups.roster.entries.values()), self.groups.owing

@@ -15,6 +15,7 @@ from .roster import NO_SLOT, Roster
 
 MAX_BYTES, MAX_SAVED_BYTES, MAX_BUNDLES = 384 << 20, 1 << 30, 1000
 _CROWDED = 0.75  # of MAX_BYTES
+_UNSAVED = 0.125  # likewise; saving takes several times as much memory
 _WORTH_TRIMMING = 0.75  # the share of a bundle that still waits
 _WORTH_MERGING_BYTES = 100_000  # of one group, beside which the cost of a call is small
 
@@ -54,6 +55,10 @@ class Inbox:
     def is_crowded(self) -> bool:
         """Whether input that can wait should, until turns have made room. That spares an overflow."""
         return self._bytes > _CROWDED * MAX_BYTES
+
+    @property
+    def must_be_saved(self) -> bool:
+        return sum(held.size for held in self._held if held.number is None) > _UNSAVED * MAX_BYTES
 
     @property
     def waiting(self) -> Ints:

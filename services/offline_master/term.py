@@ -105,13 +105,13 @@ class Term:
         """Groups that still wait for their turn get the time that is not needed for this."""
         self._clock.slack = self._master.guide.half_life_or_default
         is_pressed = not self._replaying and not self._waits and self._master.groups.schedule.waiting > 1
-        deadline, merged = time.monotonic() + seconds, 0
+        deadline, merged, inbox = time.monotonic() + seconds, 0, self._master.groups.inbox
         asked = False  # workers ask for snapshots in their reports
         while (left := deadline - time.monotonic()) > 0 and not self._stop.is_set():
             self._monitor.beat(ready=True)
             if not self._store.holds_lease:
                 raise LeaseLostError("the lease in Redis ran out, or Redis has lost data")
-            if is_pressed and self._master.groups.inbox.is_crowded:
+            if is_pressed and (inbox.is_crowded or inbox.must_be_saved):
                 break
             for report in (
                 reports := self._reader.read(min(left, _GLANCE_SECONDS if is_pressed else kafka.POLL_SECONDS))
