@@ -1,4 +1,4 @@
-# Kafka, Redis, the three services, Prometheus and Grafana on one machine. See docs/deploying.md.
+# Kafka, Redis, the three services, Prometheus and Grafana on one machine. See docs/running/deploying.md.
 #
 # It needs D3CAS_API_TOKEN, D3CAS_READ_TOKEN, D3CAS_REDIS_PASSWORD and GRAFANA_PASSWORD, from your shell or .env.
 #
@@ -8,9 +8,9 @@
 x-settings: &settings
   D3CAS_KAFKA: kafka:19092
   D3CAS_REDIS: redis://redis:6379/0
-  D3CAS_REDIS_PASSWORD: &redis-password ${D3CAS_REDIS_PASSWORD:?choose a password for Redis, as docs/deploying.md shows}
-  D3CAS_API_TOKEN: ${D3CAS_API_TOKEN:?choose a token for the API, as docs/deploying.md shows}
-  D3CAS_READ_TOKEN: &read-token ${D3CAS_READ_TOKEN:?choose a token for Prometheus and Grafana, as docs/deploying.md shows}
+  D3CAS_REDIS_PASSWORD: &redis-password ${D3CAS_REDIS_PASSWORD:?choose a password for Redis, as docs/running/deploying.md shows}
+  D3CAS_API_TOKEN: ${D3CAS_API_TOKEN:?choose a token for the API, as docs/running/deploying.md shows}
+  D3CAS_READ_TOKEN: &read-token ${D3CAS_READ_TOKEN:?choose a token for Prometheus and Grafana, as docs/running/deploying.md shows}
   # These come from your shell or .env; an empty one keeps its default.
   D3CAS_ALLOWED_ORIGINS: ${D3CAS_ALLOWED_ORIGINS:-}
   D3CAS_NAME: ${D3CAS_NAME:-}
@@ -160,7 +160,7 @@ services:
     security_opt: ["no-new-privileges:true"]
     environment:
       D3CAS_READ_TOKEN: *read-token
-      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?choose a password for Grafana, as docs/deploying.md shows}
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?choose a password for Grafana, as docs/running/deploying.md shows}
       GF_PLUGINS_PREINSTALL_SYNC: yesoreyeram-infinity-datasource@3.11.1
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/d3cas-clusters.json
       GF_ANALYTICS_REPORTING_ENABLED: "false"

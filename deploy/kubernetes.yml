@@ -1,4 +1,4 @@
-# The three services, for a Kafka and a Redis that you run. See docs/deploying.md.
+# The three services, for a Kafka and a Redis that you run. See docs/running/deploying.md.
 # One list, so that the Deployments can share their parts.
 apiVersion: v1
 kind: List

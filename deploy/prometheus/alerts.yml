@@ -1,4 +1,4 @@
-# docs/monitoring.md explains these. A healthy stream that is idle raises none of them.
+# docs/running/monitoring.md explains these. A healthy stream that is idle raises none of them.
 groups:
   - name: d3cas
     rules:

@@ -1,4 +1,4 @@
-"""What one request, and all of them together, may cost. docs/http.md states these."""
+"""What one request, and all of them together, may cost. docs/using/http.md states these."""
 
 MAX_BODY_BYTES = 32 << 20  # as sent, and again after gzip
 MAX_ROWS = 1_000_000

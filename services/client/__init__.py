@@ -1,4 +1,4 @@
-"""The Python client. docs/client.md describes it."""
+"""The Python client. docs/using/client.md describes it."""
 
 from ..common.listed import ListedCluster
 from .answers import (

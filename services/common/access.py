@@ -1,4 +1,4 @@
-"""Who may make a request, on the API's port and on a metrics port. docs/security.md gives the rules."""
+"""Who may make a request, on the API's port and on a metrics port. docs/running/security.md gives the rules."""
 
 import base64
 import hashlib

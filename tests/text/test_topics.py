@@ -197,7 +197,7 @@ def test_the_examples_print_what_they_show():
 
 def test_the_recipe_for_embeddings_finds_topics():
     """It runs as written, with an encoder of the same shape in the place of a downloaded model."""
-    page = (Path(__file__).parents[2] / "docs" / "text.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "how-it-works" / "text.md").read_text()
     recipe = page.split("## Topics by meaning")[1].split("```python")[1].split("```")[0]
     texts, labels = titles(4, 1_000)
     meaning = dict(

@@ -1,4 +1,4 @@
-"""Messages to arrays. docs/messages.md describes the formats."""
+"""Messages to arrays. docs/reference/messages.md describes the formats."""
 
 from .batch import Batch, Rejection
 from .decoder import Decoder, encode_rejected
