@@ -2,7 +2,7 @@
 
 Height above the saddle tells shapes from the noise between them, but not touching blobs from the lumps of one
 curve. A valley across the whole contact does that. The verdict adds the two, in standard deviations. The
-coefficients were fitted to the meetings in some forty kinds of labelled data (see docs/how-it-works/clustering.md).
+coefficients were fitted to the meetings in some forty kinds of labelled data.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Who may make a request, on the API's port and on a metrics port. docs/running/security.md gives the rules."""
+"""Who may make a request, on the API's port and on a metrics port. See docs/running/security.md."""
 
 import base64
 import hashlib

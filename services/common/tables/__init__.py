@@ -1,4 +1,4 @@
-"""The one streaming reader of tables. docs/using/files.md describes what it reads."""
+"""The one streaming reader of tables. docs/reference/formats.md describes what it reads."""
 
 from .features import choose_features
 from .opening import open_table
