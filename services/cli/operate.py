@@ -12,11 +12,11 @@ from pydantic import Field
 from d3cas.errors import D3CASError
 
 from ..common.lifecycle import configure_logging
-from ..common.settings import GroupSettings, MonitorSettings, RedisSettings, Settings, WorkerSettings
+from ..common.settings import ConsumerSettings, MonitorSettings, RedisSettings, Settings, WorkerSettings
 from .options import with_settings
 
 
-class TargetSettings(RedisSettings, GroupSettings):
+class TargetSettings(RedisSettings, ConsumerSettings):
     """Which model a command acts on."""
 
     state_dir: Path | None = Field(None, description="The folder of `d3cas up`, in place of Kafka and Redis.")

@@ -5,14 +5,14 @@ from typing import Any, Literal, get_args
 
 from pydantic import Field
 
-from ..common.settings import GroupSettings, KafkaLogin, Topic
+from ..common.settings import ConsumerSettings, KafkaLogin, Topic
 from .options import with_settings
 
 _ONLY_WRITTEN = ("clusters", "events", "rejected", "assignments")
 _UNUSED = {"kafka", "start", *(name for name in KafkaLogin.model_fields if name.startswith("kafka_"))}
 
 
-class TopicsSettings(GroupSettings):
+class TopicsSettings(ConsumerSettings):
     """`d3cas topics`"""
 
     format: Literal["text", "json"] = Field("text", description="For people, or for a script.")
@@ -35,7 +35,7 @@ def topics(settings: TopicsSettings) -> None:
     print(json.dumps(needs, indent=2) if settings.format == "json" else _as_text(needs))
 
 
-def kafka_needs(settings: GroupSettings) -> dict[str, Any]:
+def kafka_needs(settings: ConsumerSettings) -> dict[str, Any]:
     from ..common.kafka import topic_plan
 
     alerts = getattr(settings, "alert_rate", None)  # `check` passes a service's settings

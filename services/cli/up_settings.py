@@ -5,8 +5,8 @@ from pydantic import Field
 from ..common.setting_types import Names
 from ..common.settings import UpSettings, WorkerSettings
 
-# What only matters to those who write to Kafka or join a group.
-NOT_FOR_FOLLOWING = {"partitions", "group", "transactional_id", "assignments", "metrics_port"} | {
+# What only matters to those who write to Kafka or join a consumer group.
+NOT_FOR_FOLLOWING = {"partitions", "consumer_group", "transactional_id", "assignments", "metrics_port"} | {
     name for name in WorkerSettings.model_fields if name.endswith("_topic")
 }
 

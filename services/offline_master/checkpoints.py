@@ -16,7 +16,7 @@ from d3cas.errors import StateError
 
 from ..common import kafka, wire
 from ..common.groups import Entry, fingerprints
-from ..common.settings import GroupSettings
+from ..common.settings import ConsumerSettings
 from ..common.store import Changes, Parts, Readable, Status, erasure_of, key_of, part_and_group
 from ..common.topic_reading import newest, read_from
 from .ledger import KEPT_PARTS, Ledger, bundle_key, is_kept
@@ -54,7 +54,7 @@ class Head(msgspec.Struct, frozen=True):
 
 
 class Checkpoints:
-    def __init__(self, settings: GroupSettings) -> None:
+    def __init__(self, settings: ConsumerSettings) -> None:
         self._settings, self._topic = settings, settings.topic("checkpoints")
         self._consumer = kafka.make_consumer(settings, settings.worker_group, {"enable.partition.eof": True})
         self.head, self._head_offset = Head(), 0

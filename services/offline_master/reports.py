@@ -12,7 +12,7 @@ from d3cas.errors import StateError
 
 from ..common import kafka, wire
 from ..common.input_ends import InputEnds
-from ..common.settings import GroupSettings
+from ..common.settings import ConsumerSettings
 from ..common.topic_reading import watermarks
 from .transactions import KafkaUnavailableError, reaching
 
@@ -41,7 +41,7 @@ class Bookmark(msgspec.Struct, frozen=True):
         return {"kafka": wire.encode(self)}
 
 
-def summaries_id(settings: GroupSettings) -> str:
+def summaries_id(settings: ConsumerSettings) -> str:
     admin, name = AdminClient(kafka.client_config(settings)), settings.topic("micro-clusters")
     with reaching(settings):
         answers = admin.describe_topics(TopicCollection([name]), request_timeout=2 * kafka.REQUEST_SECONDS)
@@ -51,7 +51,7 @@ def summaries_id(settings: GroupSettings) -> str:
 class ReportReader:
     """The committed reports, in order. Its offset is kept with the model, never in a group."""
 
-    def __init__(self, settings: GroupSettings, bookmark: Bookmark) -> None:
+    def __init__(self, settings: ConsumerSettings, bookmark: Bookmark) -> None:
         self.offset = bookmark.offset
         self.open_flushes = set(bookmark.open_flushes)
         self.reached_end = False  # ever

@@ -11,7 +11,7 @@ from confluent_kafka import KafkaException
 from d3cas.errors import D3CASError
 
 from ..common import kafka
-from ..common.settings import GroupSettings
+from ..common.settings import ConsumerSettings
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ class KafkaUnavailableError(D3CASError):
 
 
 @contextmanager
-def reaching(settings: GroupSettings) -> Iterator[None]:
+def reaching(settings: ConsumerSettings) -> Iterator[None]:
     try:
         yield
     except KafkaException as failure:
@@ -37,7 +37,7 @@ class Outlet:
     """All masters share a transactional id, so the broker refuses a paused one that wakes."""
 
     def __init__(
-        self, settings: GroupSettings, stop: threading.Event, on_wait: Callable[[], object] = lambda: None
+        self, settings: ConsumerSettings, stop: threading.Event, on_wait: Callable[[], object] = lambda: None
     ) -> None:
         self._settings, self._stop, self._on_wait = settings, stop, on_wait
         config = {"transactional.id": settings.master_id, "transaction.timeout.ms": _TIMEOUT_MS}

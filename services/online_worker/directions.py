@@ -8,14 +8,14 @@ from confluent_kafka import KafkaException
 from d3cas.errors import StateError
 
 from ..common import kafka, wire
-from ..common.settings import GroupSettings
+from ..common.settings import ConsumerSettings
 from ..common.topic_reading import newest
 
 log = logging.getLogger(__name__)
 
 
 class DirectionsReader:
-    def __init__(self, settings: GroupSettings, meaning: wire.Meaning) -> None:
+    def __init__(self, settings: ConsumerSettings, meaning: wire.Meaning) -> None:
         self._settings, self._meaning = settings, meaning
         self._consumer = kafka.make_consumer(settings, settings.worker_group, {"enable.partition.eof": True})
         self._newest: bytes | None = None

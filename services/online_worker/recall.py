@@ -8,13 +8,13 @@ from confluent_kafka import Consumer, KafkaError, TopicPartition
 from d3cas.errors import StateError
 
 from ..common import kafka, wire
-from ..common.settings import GroupSettings
+from ..common.settings import ConsumerSettings
 
 
 class Recall:
     """The master's last directions tell it up to some report, and the later reports tell the rest."""
 
-    def __init__(self, settings: GroupSettings) -> None:
+    def __init__(self, settings: ConsumerSettings) -> None:
         self.directions: wire.Directions | None = None
         self._settings = settings
         self._consumer: Consumer | None = None

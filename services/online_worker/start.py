@@ -4,11 +4,11 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from ..common import kafka
 from ..common.input_ends import InputEnds
-from ..common.settings import GroupSettings
+from ..common.settings import ConsumerSettings
 from .recall import Recall
 
 
-def set_start(settings: GroupSettings, consumer: Consumer, recall: Recall) -> str | None:
+def set_start(settings: ConsumerSettings, consumer: Consumer, recall: Recall) -> str | None:
     """For `--start latest`, commit the present ends if nothing was read yet. Says what is missing.
 
     `auto.offset.reset=latest` would also skip the start of a partition added later, and all that is left

@@ -13,7 +13,7 @@ from confluent_kafka import KafkaError, KafkaException, Producer, TopicPartition
 from ..common import kafka
 from ..common.lifecycle import wait_for
 from ..common.monitor import Monitor
-from ..common.settings import GroupSettings
+from ..common.settings import ConsumerSettings
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ class Outgoing(NamedTuple):
 
 
 class Transactions:
-    def __init__(self, settings: GroupSettings, monitor: Monitor, stop: threading.Event) -> None:
+    def __init__(self, settings: ConsumerSettings, monitor: Monitor, stop: threading.Event) -> None:
         self._settings, self._monitor, self._stop = settings, monitor, stop
         self._id = settings.transactional_prefix + uuid.uuid4().hex[:12]
         self._producer: Producer | None = None

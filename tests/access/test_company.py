@@ -14,7 +14,7 @@ NAMES = {
     "D3CAS_NAME": "acme.prod.clusters",
     "D3CAS_TOPICS": "acme.prod.sensors.v1",
     "D3CAS_EVENTS_TOPIC": "acme.prod.alerts.v1",
-    "D3CAS_GROUP": "cg-acme-clusters",
+    "D3CAS_CONSUMER_GROUP": "cg-acme-clusters",
     "D3CAS_TRANSACTIONAL_ID": "tx-acme-clusters",
     "D3CAS_PARTITIONS": "2",
     "D3CAS_ASSIGNMENTS": "true",

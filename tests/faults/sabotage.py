@@ -12,15 +12,15 @@ from confluent_kafka import KafkaException
 
 from d3cas_services.cli.main import main
 from d3cas_services.common import kafka, redis_store
-from d3cas_services.common.settings import GroupSettings
+from d3cas_services.common.settings import ConsumerSettings
 
 
 def remove_fence():
     """Neither Redis nor Kafka refuses the writes of a master that has been replaced."""
     assert redis_store._IF_CURRENT in redis_store._WRITE
     redis_store._WRITE = redis_store._WRITE.replace(redis_store._IF_CURRENT, "")
-    assert GroupSettings.master_id
-    GroupSettings.master_id = property(lambda _: f"master-{os.getpid()}")
+    assert ConsumerSettings.master_id
+    ConsumerSettings.master_id = property(lambda _: f"master-{os.getpid()}")
 
 
 def remove_transaction():

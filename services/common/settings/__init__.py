@@ -1,10 +1,10 @@
-"""Every setting, defined once, in groups that a command combines by inheriting from them.
+"""Every setting, defined once, in classes that a command combines by inheriting from them.
 
-A new group gets a file of its own and is imported here, which also makes its keys known in a TOML file.
+A new class gets a file of its own and is imported here, which also makes its keys known in a TOML file.
 """
 
 from .base import NameSettings, Settings
-from .kafka import GroupSettings, KafkaLogin, KafkaSettings, Topic
+from .kafka import ConsumerSettings, KafkaLogin, KafkaSettings, Topic
 from .listening import HostSettings, HttpSettings, MonitorSettings
 from .model import EngineSettings, ModelSettings
 from .records import MemberSettings, RecordSettings
@@ -15,8 +15,8 @@ from .webhook import WebhookSettings
 
 __all__ = [
     "ApiSettings",
+    "ConsumerSettings",
     "EngineSettings",
-    "GroupSettings",
     "HostSettings",
     "HttpSettings",
     "KafkaLogin",

@@ -21,7 +21,7 @@ class Settings(BaseSettings):
         enable_decoding=False,
         extra="ignore",
         frozen=True,
-        defer_build=True,  # a command uses one group, and building them all would slow every start
+        defer_build=True,  # a command uses one class, and building them all would slow every start
     )
 
     config: Path | None = Field(None, description="A TOML file of settings; flags and variables override it.")
@@ -41,7 +41,7 @@ class Settings(BaseSettings):
 
 class NameSettings(Settings):
     name: KafkaName = Field(
-        "d3cas", description="The deployment's name: it prefixes topics, groups and Redis keys."
+        "d3cas", description="The deployment's name: it prefixes its names in Kafka and Redis."
     )
 
 
@@ -58,5 +58,5 @@ def _read_toml(path: Path) -> dict[str, Any]:
     return values
 
 
-def _setting_names(group: type[Settings]) -> set[str]:
-    return set(group.model_fields).union(*map(_setting_names, group.__subclasses__()))
+def _setting_names(kind: type[Settings]) -> set[str]:
+    return set(kind.model_fields).union(*map(_setting_names, kind.__subclasses__()))

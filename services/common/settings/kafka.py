@@ -1,4 +1,4 @@
-"""How Kafka is reached, and the names of our topics and groups there."""
+"""How Kafka is reached, and the names of our topics and consumer group there."""
 
 import re
 from typing import Literal, Self, get_args
@@ -81,10 +81,12 @@ class KafkaSettings(KafkaLogin, NameSettings):
         return bool(re.fullmatch(self.topic_pattern, name)) and name not in map(self.topic, get_args(Topic))
 
 
-class GroupSettings(KafkaSettings):
+class ConsumerSettings(KafkaSettings):
     """How the input is read."""
 
-    group: KafkaName | None = Field(None, description="The workers' consumer group. Default: NAME.workers.")
+    consumer_group: KafkaName | None = Field(
+        None, description="The workers' consumer group. Default: NAME.workers."
+    )
     transactional_id: KafkaName | None = Field(
         None, description="What each worker's transactional id begins with. Default: NAME.worker."
     )
@@ -95,7 +97,7 @@ class GroupSettings(KafkaSettings):
 
     @property
     def worker_group(self) -> str:
-        return self.group or f"{self.name}.workers"
+        return self.consumer_group or f"{self.name}.workers"
 
     @property
     def transactional_prefix(self) -> str:

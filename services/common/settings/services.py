@@ -1,4 +1,4 @@
-"""The groups that each long-running command takes."""
+"""The settings that each long-running command takes."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +8,7 @@ from pydantic import Field
 
 from d3cas.errors import InputError
 
-from .kafka import GroupSettings, KafkaSettings
+from .kafka import ConsumerSettings, KafkaSettings
 from .listening import HttpSettings, MonitorSettings
 from .model import EngineSettings
 from .records import MemberSettings
@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # imported on use, so that `d3cas --help` loads no heavy libr
     from ..decoding import Layout
 
 
-class WorkerSettings(MonitorSettings, RegistrySettings, GroupSettings, EngineSettings):
+class WorkerSettings(MonitorSettings, RegistrySettings, ConsumerSettings, EngineSettings):
     """`d3cas worker`"""
 
     raw: Literal["float32", "float64"] | None = Field(
@@ -39,7 +39,7 @@ class WorkerSettings(MonitorSettings, RegistrySettings, GroupSettings, EngineSet
         return replace(super().layout(), raw=self.raw)
 
 
-class MasterSettings(WebhookSettings, MonitorSettings, RedisSettings, GroupSettings, EngineSettings):
+class MasterSettings(WebhookSettings, MonitorSettings, RedisSettings, ConsumerSettings, EngineSettings):
     """`d3cas master`"""
 
 
