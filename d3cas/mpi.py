@@ -11,6 +11,7 @@ import numpy as np
 
 from .arrays import Floats
 from .errors import D3CASError, InputError
+from .extras import install_command
 from .team import Team
 
 T = TypeVar("T")
@@ -22,8 +23,8 @@ try:
     from mpi4py import MPI
 except (ImportError, RuntimeError) as error:
     raise InputError(
-        'MPI needs an MPI library and mpi4py: in the d3cas folder, run pip install ".[mpi]" '
-        f"({str(error).splitlines()[0]})"
+        f"MPI cannot be loaded ({str(error).splitlines()[0]}). It needs an MPI library, such as MPICH, "
+        f"and an extra: {install_command('mpi')}"
     ) from None
 
 

@@ -7,6 +7,7 @@ import pytest
 from pyarrow import parquet
 from typer.testing import CliRunner
 
+from d3cas.extras import install_command
 from d3cas_services.cli.files.csv_output import csv_lines
 from d3cas_services.cli.main import app
 
@@ -68,7 +69,7 @@ def test_the_plot_shows_a_cluster_in_colour(cluster, tmp_path):
 def test_a_plot_without_its_extra_says_how_to_install_it(cluster, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     monkeypatch.delitem(sys.modules, "d3cas_services.cli.files.plot", raising=False)
-    assert 'pip install ".[plot]"' in str(cluster("--plot", "out.png").exception)
+    assert install_command("plot") in str(cluster("--plot", "out.png").exception)
 
 
 def test_no_cell_can_become_a_formula():

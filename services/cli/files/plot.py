@@ -9,6 +9,7 @@ import numpy as np
 
 from d3cas.arrays import Floats, Ints
 from d3cas.errors import InputError
+from d3cas.extras import install_command
 
 from .labelling import Watcher
 from .models import Found
@@ -19,7 +20,7 @@ try:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 except ImportError:
-    raise InputError('--plot needs Matplotlib: in the d3cas folder, run pip install ".[plot]"') from None
+    raise InputError(f"--plot needs an extra: {install_command('plot')}") from None
 
 __all__ = ["Figure", "Plot", "rc_context"]  # so that one place says how to get Matplotlib
 

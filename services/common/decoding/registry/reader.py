@@ -12,6 +12,7 @@ from uuid import UUID
 from confluent_kafka import Message
 
 from d3cas.errors import InputError
+from d3cas.extras import install_command
 
 from ...settings import RegistrySettings
 from ..batch import Batch, Rejection
@@ -32,9 +33,7 @@ class SchemaReader:
 
     def __init__(self, settings: RegistrySettings, decoder: Decoder) -> None:
         if not all(map(find_spec, ("fastavro", "google", "google.protobuf", "google.type"))):
-            raise InputError(
-                '--schema-registry needs an extra: in d3cas\'s folder, pip install ".[registry]"'
-            )
+            raise InputError(f"--schema-registry needs an extra: {install_command('registry')}")
         self._client, self._decoder = Client(settings), decoder
         layout = decoder.layout
         self._names = {*(layout.names or ()), *layout.selecting, *layout.carried, *layout.grouping}
