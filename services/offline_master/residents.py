@@ -9,7 +9,7 @@ from ..common.store import Parts, erasure_of, key_of
 from .group import LOADED, Group
 from .plan import Plan
 
-MAX_BYTES = 400 << 20
+MAX_BYTES = 300 << 20
 _LEAST_BYTES, _UNPACKED = 40_000, 6  # what a group takes: this much, and so many times its saved state
 
 
