@@ -23,6 +23,7 @@ BENCHMARKS = {
     "gateway": "gateway.run",
     "posts": "gateway.posts",
     "commands": "files.commands",
+    "interfaces": "interfaces.run",
     "start": "start.run",
     "latency": "latency.run",
     "scale": "scale.run",
