@@ -11,8 +11,8 @@ from sklearn.preprocessing import minmax_scale
 
 from d3cas import D3CAS
 from d3cas.arrays import Floats, Mask
-from d3cas_services.common.anomalies import Lookout
 from d3cas_services.common.decoding import Batch
+from d3cas_services.common.judging.anomalies import Lookout
 from d3cas_services.common.settings import EngineSettings
 
 from .datasets import kdd_cup

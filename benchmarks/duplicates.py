@@ -17,7 +17,7 @@ from d3cas import find_duplicates
 from d3cas.arrays import Ints
 from d3cas.text.documents import Documents
 from d3cas.text.tree import BLOCK, LEAST_SIMILARITY, Tree
-from d3cas_services.common.mailboxes import read_items
+from d3cas_services.common.tables.mailboxes import read_items
 
 LENGTHS = (655, 1_364, 5_840, 11_150)  # bytes, as in the paper
 _PAPERS_COSINE = 0.8

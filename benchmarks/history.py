@@ -14,10 +14,10 @@ from d3cas.parameters import Parameters
 from d3cas.pyramid import FINEST_SPAN
 from d3cas.summariser import Summariser
 from d3cas.summary import Summary
-from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.file_store import FileStore
-from d3cas_services.common.past import Past
 from d3cas_services.common.settings import EngineSettings
+from d3cas_services.common.state.past import Past
+from d3cas_services.common.wire.bundle import Bundle
 from d3cas_services.offline_master import Master
 
 from .generated import blobs

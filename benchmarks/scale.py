@@ -11,9 +11,9 @@ from confluent_kafka.admin import AdminClient
 from d3cas import D3CAS
 from d3cas.summariser import Summariser
 from d3cas_services.common import kafka, wire
-from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.decoding import Batch
-from d3cas_services.common.sampling import Sampler
+from d3cas_services.common.summarising.sampling import Sampler
+from d3cas_services.common.wire.bundle import Bundle
 from d3cas_services.online_worker.directions import DirectionsReader
 from tests.support import wait_until
 

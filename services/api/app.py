@@ -11,8 +11,8 @@ from d3cas.errors import InputError, StateError
 
 from ..common.access import Access
 from ..common.decoding import Layout
-from ..common.past import Past
-from ..common.store import StoreUnavailableError
+from ..common.state.past import Past
+from ..common.state.store import StoreUnavailableError
 from .bursts import add_bursts
 from .cache import SnapshotCache
 from .groups import add_groups

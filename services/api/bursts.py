@@ -7,12 +7,12 @@ from typing import Annotated, Self
 from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field, model_validator
 
-from d3cas.bursts.counting_clusters import NOISE
-from d3cas.bursts.counting_keys import WATCHED
-from d3cas.bursts.counting_series import KEPT_BURSTS, Count
+from d3cas.counts.clusters import NOISE
+from d3cas.counts.keys import WATCHED
+from d3cas.counts.series import KEPT_BURSTS, Count
 
 from ..common.decoding.keys import MAX_KEY
-from ..common.rates import Watched
+from ..common.state.rates import Watched
 from .cache import SnapshotCache
 from .questions import GroupName, OfGroup, refuse_repeats
 from .reads import CACHED, MISSING, answer_with

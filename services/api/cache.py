@@ -16,10 +16,12 @@ from d3cas.snapshot import Snapshot
 
 from ..common.decoding import Layout
 from ..common.decoding.groups import MAX_GROUP
-from ..common.groups import UNGROUPED, Entry
+from ..common.groups import UNGROUPED
 from ..common.lifecycle import wait_for
-from ..common.rates import Watched
-from ..common.store import Parts, Status, Store, StoreUnavailableError
+from ..common.state.entry import Entry
+from ..common.state.rates import Watched
+from ..common.state.status import Status
+from ..common.state.store import Parts, Store, StoreUnavailableError
 from ..common.wire import Meaning
 from .held import Held
 from .listing import Listing, mark_of

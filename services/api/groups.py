@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, FastAPI, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from ..common.groups import Entry
+from ..common.state.entry import Entry
 from .cache import SnapshotCache
 from .listing import points_waiting
 from .questions import OfGroup, refuse_repeats

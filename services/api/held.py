@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeVar, TypeVarTuple
 from cachetools import LRUCache
 from fastapi.concurrency import run_in_threadpool
 
-from ..common.store import StoreUnavailableError
+from ..common.state.store import StoreUnavailableError
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")

@@ -8,7 +8,8 @@ from fastapi import Depends, FastAPI, HTTPException, Path, Query, Request, Respo
 
 from d3cas.snapshot import Snapshot
 
-from ..common.past import Frame, Past
+from ..common.state.catalogue import Frame
+from ..common.state.past import Past
 from .cache import SnapshotCache
 from .desk import Desk
 from .held import soon

@@ -13,7 +13,6 @@ from d3cas.errors import D3CASError
 
 from ..common import wire
 from ..common.decoding import Batch, Layout, encode_packed, encode_rejected
-from ..common.group_limit import GroupLimit
 from ..common.groups import UNGROUPED
 from ..common.kafka import (
     ANY_PARTITION,
@@ -25,6 +24,7 @@ from ..common.kafka import (
 )
 from ..common.lifecycle import wait_for
 from ..common.settings import KafkaSettings, Topic
+from ..common.summarising.group_limit import GroupLimit
 from .cache import SnapshotCache
 from .inlet import InDoubtError, InletUnavailableError, pending
 from .listing import Listing

@@ -5,8 +5,9 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from ..common.groups import UNGROUPED, Entry
-from ..common.store import Status
+from ..common.groups import UNGROUPED
+from ..common.state.entry import Entry
+from ..common.state.status import Status
 
 
 class Totals(NamedTuple):

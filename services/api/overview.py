@@ -10,8 +10,8 @@ import msgspec
 from d3cas.notes import NO_POINTS
 from d3cas.results import Noise
 
-from ..common.catalogue import Brief
-from ..common.store import Readable, key_of
+from ..common.state.catalogue import Brief
+from ..common.state.store import Readable, key_of
 from .listing import Listing, mark_of
 from .view import Page, with_group
 

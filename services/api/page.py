@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from ..common.decoding import Layout
-from ..common.past import Past
+from ..common.state.past import Past
 from .cache import SnapshotCache
 from .live import add_live
 from .plot import add_plot

@@ -16,7 +16,8 @@ from d3cas.results import Cluster
 from d3cas.snapshot import Snapshot
 
 from ..common.decoding import Layout
-from ..common.past import Frame, Past
+from ..common.state.catalogue import Frame
+from ..common.state.past import Past
 from .cache import SnapshotCache
 from .projection import Projection
 from .questions import GroupName

@@ -12,8 +12,8 @@ from fastapi import FastAPI, Request, Response
 
 from ..common.decoding import Batch, Decoder, Layout
 from ..common.decoding.groups import check_group, group_faults
-from ..common.grouping import each_group
-from ..common.summarising import assign
+from ..common.judging.labels import assign
+from ..common.summarising.grouping import each_group
 from .bodies import read_body
 from .cache import SnapshotCache, no_such_group
 from .held import soon

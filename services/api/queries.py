@@ -17,7 +17,8 @@ from d3cas.snapshot import Snapshot
 from d3cas.views import Served, Views, coarseness_notes, identified
 
 from ..common.decoding import Layout
-from ..common.past import Catalogue, Frame, Past, Window
+from ..common.state.catalogue import Catalogue, Frame
+from ..common.state.past import Past, Window
 from .cache import SnapshotCache
 from .desk import Desk
 from .held import soon

@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from cachetools import TTLCache
 
-from ..common.groups import HURRY_SECONDS, Entry
+from ..common.groups import HURRY_SECONDS
+from ..common.state.entry import Entry
 from .listing import points_waiting
 
 

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from d3cas.errors import D3CASError
 
-from ..common.listed import ListedCluster
+from ..common.replies import ListedCluster
 from .cache import SnapshotCache
 from .held import WouldWaitError, at_once, soon
 from .queries import GEOJSON, Queries

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from d3cas.results import Campaign, Chosen, Event, Noise
 
-from ..common.listed import ListedCluster
+from ..common.replies import ListedCluster
 
 
 class Versioned(BaseModel):

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 
 from d3cas.text.search import Searcher
 
-from ..common.hits import Hit
-from ..common.past import Past
+from ..common.replies import Hit
+from ..common.state.past import Past
 from .cache import SnapshotCache
 from .desk import Desk
 from .held import soon

@@ -3,9 +3,9 @@
 import threading
 
 from ..common.access import Access
-from ..common.past import Past
 from ..common.redis_store import RedisStore
 from ..common.settings import ApiSettings
+from ..common.state.past import Past
 from .app import create_app
 from .cache import SnapshotCache
 from .kafka_inlet import KafkaInlet

@@ -14,10 +14,10 @@ from d3cas.results import Cluster, Event
 from d3cas.snapshot import Snapshot
 from d3cas.text.documents import EXCERPT
 
-from ..common.catalogue import Brief
 from ..common.decoding import Layout
 from ..common.groups import UNGROUPED
-from ..common.records import Members
+from ..common.state.catalogue import Brief
+from ..common.state.members import Members
 from .schemas import NoisePlaces, Place
 
 _noise_json = TypeAdapter(NoisePlaces).dump_json

@@ -1,16 +1,14 @@
 """`d3cas check`: try the settings before a service depends on them."""
 
 import typer
-from pydantic import Field
 
 from ..common.settings import (
     EngineSettings,
     MemberSettings,
     MonitorSettings,
-    RedisSettings,
     Settings,
-    WorkerSettings,
 )
+from .checking.settings import CheckSettings
 from .options import with_settings
 
 _UNUSED = (
@@ -18,21 +16,6 @@ _UNUSED = (
     | (MonitorSettings.model_fields.keys() - Settings.model_fields.keys())
     | {"start", "max_groups"}
 )
-
-
-class CheckSettings(RedisSettings, WorkerSettings):
-    """`d3cas check`"""
-
-    sample: int = Field(1000, gt=0, le=100_000, description="How many of the newest messages to read.")
-
-    @property
-    def listens(self) -> bool:
-        return False
-
-    @property
-    def for_pipeline(self) -> bool:
-        """Only the separate services use Redis, and only they need more than to read."""
-        return "redis" in self.model_fields_set
 
 
 @with_settings(CheckSettings, hide=_UNUSED)

@@ -15,7 +15,7 @@ from d3cas.errors import D3CASError
 from ..common import wire
 from ..common.decoding import Batch
 from ..common.input_ends import InputEnds
-from ..common.snapshots import SnapshotOf
+from ..common.judging.snapshots import SnapshotOf
 from ..offline_master import Master
 from ..offline_master.backlog import Backlog
 from ..offline_master.clock import PartitionClock

@@ -17,17 +17,17 @@ from d3cas.results import Event
 
 from ..api.inlet import InletUnavailableError, pending
 from ..common import wire
-from ..common.anomalies import Lookout, few
-from ..common.bundle import Bundle
-from ..common.bundling import Bundler, sampled
 from ..common.decoding import Batch
-from ..common.group_limit import GroupLimit
 from ..common.groups import UNGROUPED
+from ..common.judging.anomalies import Lookout, thin_anomalies
+from ..common.judging.snapshots import Snapshots
 from ..common.settings import EngineSettings
-from ..common.snapshots import Snapshots
-from ..common.store import Store, StoreUnavailableError
+from ..common.state.store import Store, StoreUnavailableError
+from ..common.summarising.bundler import Bundler, sampled
+from ..common.summarising.group_limit import GroupLimit
+from ..common.wire.bundle import Bundle
 from ..offline_master import Master
-from ..offline_master.groups import Turn
+from ..offline_master.turns.groups import Turn
 from ..offline_master.webhook import Webhook
 
 if TYPE_CHECKING:
@@ -160,7 +160,7 @@ class LocalEngine:
             self._summarise(post)
         rejected = sum(len(post.batch.rejected) for post in posts)
         self._master.merge(Bundle.join([self._bundler.flush(), *(post.records for post in posts)]), rejected)
-        for event in few([event for post in posts for event in post.anomalies]):
+        for event in thin_anomalies([event for post in posts for event in post.anomalies]):
             self._master.alert(event)
         self._master.ledger.bookmarks = {**self._master.ledger.bookmarks, "clock": wire.encode(self._clock)}
         self._advance()

@@ -7,28 +7,13 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic import Field
 
 from d3cas.errors import D3CASError
 
 from ..common.lifecycle import configure_logging
-from ..common.settings import ConsumerSettings, MonitorSettings, RedisSettings, Settings, WorkerSettings
+from ..common.settings import MonitorSettings, Settings
+from .operating.settings import RestoreSettings, TargetSettings
 from .options import with_settings
-
-
-class TargetSettings(RedisSettings, ConsumerSettings):
-    """Which model a command acts on."""
-
-    state_dir: Path | None = Field(None, description="The folder of `d3cas up`, in place of Kafka and Redis.")
-
-
-class RestoreSettings(TargetSettings, WorkerSettings):
-    """`d3cas restore`"""
-
-    @property
-    def listens(self) -> bool:
-        return False
-
 
 _UNUSED = {"partitions", "assignments", *MonitorSettings.model_fields} - Settings.model_fields.keys()
 

@@ -13,8 +13,8 @@ from ..api.cache import SnapshotCache
 from ..api.server import address, listen, serve
 from ..common.access import Access
 from ..common.file_store import FileStore
-from ..common.past import Past
 from ..common.settings import UpSettings
+from ..common.state.past import Past
 from ..offline_master.webhook import Webhook
 from ..online_worker.pacing import rare_collections
 from .following import Follower

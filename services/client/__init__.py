@@ -1,6 +1,6 @@
 """The Python client. docs/using/client.md describes it."""
 
-from ..common.listed import ListedCluster
+from ..common.replies import ListedCluster
 from .answers import (
     Clusters,
     Count,

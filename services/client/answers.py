@@ -7,7 +7,7 @@ import msgspec
 from d3cas.arrays import Floats, Ints
 from d3cas.results import Burst, Chosen, Event, Noise
 
-from ..common.listed import ListedCluster
+from ..common.replies import ListedCluster
 
 
 class Span(msgspec.Struct, frozen=True, rename={"start": "from", "end": "to"}):

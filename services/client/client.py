@@ -11,8 +11,8 @@ import numpy as np
 from d3cas.results import Campaign, Event
 
 from ..common.decoding.groups import check_group
-from ..common.hits import Hit
 from ..common.kafka import MAX_MESSAGE_BYTES
+from ..common.replies import Hit
 from ..common.settings import KafkaSettings
 from .answers import Clusters, Forecast, Group, History, ListedBurst, Prediction, Reason, Receipt, Weight
 from .errors import RequestError, SendError

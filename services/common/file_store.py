@@ -10,7 +10,7 @@ from pathlib import Path
 
 from d3cas.errors import StateError
 
-from .store import LeaseLostError, Store, StoreUnavailableError
+from .state.store import LeaseLostError, Store, StoreUnavailableError
 
 _SCHEMA = """
 PRAGMA page_size = 16384;

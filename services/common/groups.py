@@ -1,50 +1,14 @@
-"""What the master tells of its groups. A stream without --group-by is one group with no name."""
+"""What all services must agree on about groups. A stream without --group-by is one group with no name."""
 
-import math
 import zlib
 from collections.abc import Iterable
 
-import msgspec
 import numpy as np
 
 from d3cas.arrays import Ints
-from d3cas.snapshot import Snapshot
-
-from .catalogue import Brief
 
 UNGROUPED = ""
 HURRY_SECONDS = 30.0  # for which a group that has been read goes first
-
-
-class Entry(msgspec.Struct, array_like=True, gc=False):
-    """One group's line in the list of all."""
-
-    name: str
-    points_seen: int = 0  # exact, as of the last commit
-    # Of its last snapshot; version 0 stands for none.
-    version: int = 0
-    points_shown: int = 0
-    clusters: int = 0
-    weight: float = 0.0
-    as_of: float | None = None
-    half_life: float | None = None
-    rates: int = 0  # the checksum of that part, so that readers know when to fetch it
-    # The master's own notes.
-    budget: int = 0  # of micro-clusters
-    size: int = 0  # of its saved state, in bytes; 0 if there is none
-    changed: int = 0  # the serial of the last commit that had anything of it
-    taken: int = 0  # the number of the last bundle in the inbox from which it has its rows
-    wake_at: float = -math.inf  # the stream's time at which it needs a turn even in silence
-    # Of its last snapshot too, for the API's totals.
-    micro_clusters: int = 0
-    noise: float = 0.0
-
-    def show(self, snapshot: Snapshot | Brief) -> None:
-        self.version, self.points_shown, self.as_of = snapshot.version, snapshot.points_seen, snapshot.as_of
-        self.clusters, self.half_life = len(snapshot.clusters), snapshot.parameters.half_life
-        self.noise = snapshot.noise.weight
-        self.weight = self.noise + sum(cluster.weight for cluster in snapshot.clusters)
-        self.micro_clusters = snapshot.noise.micro_clusters + sum(c.micro_clusters for c in snapshot.clusters)
 
 
 def too_many(limit: int) -> str:

@@ -12,7 +12,7 @@ import redis
 
 from .redis_client import describe_failure, make_redis
 from .settings import RedisSettings
-from .store import LeaseLostError, Store, StoreUnavailableError
+from .state.store import LeaseLostError, Store, StoreUnavailableError
 
 log = logging.getLogger(__name__)
 

@@ -15,9 +15,11 @@ from msgspec.structs import replace
 from d3cas.errors import StateError
 
 from ..common import kafka, wire
-from ..common.groups import Entry, fingerprints
+from ..common.groups import fingerprints
 from ..common.settings import ConsumerSettings
-from ..common.store import Changes, Parts, Readable, Status, erasure_of, key_of, part_and_group
+from ..common.state.entry import Entry
+from ..common.state.status import Status
+from ..common.state.store import Changes, Parts, Readable, erasure_of, key_of, part_and_group
 from ..common.topic_reading import newest, read_from
 from .ledger import KEPT_PARTS, Ledger, bundle_key, is_kept
 from .reports import Bookmark

@@ -11,16 +11,17 @@ from d3cas.results import Event
 from d3cas.summary import Guide
 
 from ..common import wire
-from ..common.bundle import Bundle
 from ..common.groups import UNGROUPED, fingerprints
 from ..common.settings import EngineSettings
-from ..common.store import Changes, Parts, Skipped, Status, Store, erasure_of, part_and_group
-from .alerts import newest
-from .groups import Groups, Turn
+from ..common.state.status import Skipped, Status
+from ..common.state.store import Changes, Parts, Store, erasure_of, part_and_group
+from ..common.wire.bundle import Bundle
 from .ledger import Ledger
-from .numbering import Numbering
-from .plan import Plan
-from .rates import suits
+from .per_group.alerts import newest
+from .per_group.numbering import Numbering
+from .per_group.plan import Plan
+from .per_group.rates import suits
+from .turns.groups import Groups, Turn
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,9 @@ import msgspec
 from d3cas.parameters import Parameters
 
 from ..common import wire
-from ..common.groups import Entry
-from ..common.store import Skipped, key_of, part_and_group
+from ..common.state.entry import Entry
+from ..common.state.status import Skipped
+from ..common.state.store import key_of, part_and_group
 
 # Of a group's parts, those that cannot be made again.
 KEPT_PARTS = ("state", "snapshot", "brief", "events")

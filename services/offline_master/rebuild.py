@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
 
-from ..common.store import Status
+from ..common.state.status import Status
 from .checkpoints import Head
 from .core import Master
 

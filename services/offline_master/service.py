@@ -11,7 +11,7 @@ from ..common.lifecycle import wait_for
 from ..common.monitor import Monitor, monitoring
 from ..common.redis_store import RedisStore
 from ..common.settings import MasterSettings, Topic
-from ..common.store import LeaseLostError, StoreUnavailableError
+from ..common.state.store import LeaseLostError, StoreUnavailableError
 from .metrics import Metrics
 from .term import Term
 from .transactions import KafkaUnavailableError

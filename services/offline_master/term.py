@@ -11,25 +11,25 @@ from msgspec.structs import replace
 from d3cas.errors import InputError, StateError
 
 from ..common import kafka, wire
-from ..common.bundle import Bundle
 from ..common.groups import too_many
 from ..common.input_ends import InputEnds
 from ..common.lifecycle import wait_for
 from ..common.monitor import Monitor
 from ..common.redis_store import RedisStore
 from ..common.settings import MasterSettings
-from ..common.store import Changes, LeaseLostError, StoreUnavailableError
+from ..common.state.store import Changes, LeaseLostError, StoreUnavailableError
+from ..common.wire.bundle import Bundle
 from .backlog import Backlog
 from .checkpoints import Checkpoints
 from .clock import PartitionClock
 from .core import Master
-from .groups import Turn
 from .metrics import Metrics
 from .outputs import Publisher
 from .rebuild import Rebuild
 from .reports import Bookmark, ReportReader
 from .throttle import Throttle
 from .transactions import Outlet
+from .turns.groups import Turn
 from .webhook import Webhook
 
 log = logging.getLogger(__name__)

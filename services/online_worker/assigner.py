@@ -8,9 +8,9 @@ from d3cas.arrays import Floats, Ints
 
 from ..common.decoding import Batch
 from ..common.decoding.named import MAX_VALUE_BYTES, as_json
-from ..common.grouping import each_group
-from ..common.snapshots import SnapshotOf
-from ..common.summarising import assign
+from ..common.judging.labels import assign
+from ..common.judging.snapshots import SnapshotOf
+from ..common.summarising.grouping import each_group
 
 _FULL_BYTES = 8_000_000  # a flush is due early, so that its transaction ends well within its timeout
 

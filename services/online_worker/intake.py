@@ -18,14 +18,14 @@ from d3cas.results import Event
 from d3cas.summary import Guide
 
 from ..common import wire
-from ..common.anomalies import Lookout, few
-from ..common.bundle import Bundle
-from ..common.bundling import Bundler
 from ..common.decoding import Batch
 from ..common.decoding.messages import MessageReader
-from ..common.group_limit import ClosedGroups, GroupLimit
+from ..common.judging.anomalies import Lookout, thin_anomalies
+from ..common.judging.snapshots import SnapshotOf, no_snapshot
 from ..common.settings import WorkerSettings
-from ..common.snapshots import SnapshotOf, no_snapshot
+from ..common.summarising.bundler import Bundler
+from ..common.summarising.group_limit import ClosedGroups, GroupLimit
+from ..common.wire.bundle import Bundle
 from .assigner import Assigner
 from .rejections import rejection_record
 
@@ -124,7 +124,7 @@ class Intake:
             self._bundler.add(batch, times, key_of)
             self.assigner.add(messages, batch)
             if found := self._lookout.find_in_groups(self.snapshot_of, batch, times, key_of):
-                self._anomalies = few(self._anomalies + found)
+                self._anomalies = thin_anomalies(self._anomalies + found)
         counts = {}
         for partition, runs in self._runs(messages, batch.source).items():
             cursor, own_times = self.cursors[partition], np.concatenate([times[run.rows] for run in runs])

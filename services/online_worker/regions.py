@@ -11,8 +11,8 @@ from d3cas.packing import unpack
 from d3cas.snapshot import Snapshot
 
 from ..common import kafka, wire
+from ..common.judging.snapshots import Snapshots
 from ..common.settings import WorkerSettings
-from ..common.snapshots import Snapshots
 from ..common.topic_reading import newest, watermarks
 
 log = logging.getLogger(__name__)

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 from d3cas.errors import InputError, StateError
 from d3cas.summariser import Summariser
 from d3cas_services.common import wire
-from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.file_store import FileStore
-from d3cas_services.common.records import Records
 from d3cas_services.common.settings import EngineSettings
-from d3cas_services.common.store import Parts
+from d3cas_services.common.state.store import Parts
+from d3cas_services.common.wire.bundle import Bundle
+from d3cas_services.common.wire.records import Records
 from d3cas_services.offline_master import Master
 from tests.access.fuzzing import assert_refused_or_harmless, budget, damaged
 from tests.gateway.serving import blobs

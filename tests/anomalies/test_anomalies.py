@@ -3,8 +3,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from d3cas import D3CAS
-from d3cas_services.common.anomalies import MAX_ALIKE, Lookout
 from d3cas_services.common.decoding import Batch
+from d3cas_services.common.judging.anomalies import MAX_ALIKE, Lookout
 from d3cas_services.common.settings import EngineSettings
 
 CENTRES = np.array([[0, 0], [20, 0], [0, 20]])

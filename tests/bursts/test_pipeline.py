@@ -8,20 +8,20 @@ import pyarrow as pa
 import pytest
 
 from benchmarks.key_bursts import messages
-from d3cas.bursts import counting
-from d3cas.bursts.counting import Tally
-from d3cas.bursts.counting_keys import WATCHED
+from d3cas.counts import tally
+from d3cas.counts.keys import WATCHED
+from d3cas.counts.tally import Tally
 from d3cas.errors import InputError
 from d3cas.parameters import Parameters
 from d3cas.summariser import Summariser
 from d3cas_services.api.bodies import read_body
 from d3cas_services.common import wire
-from d3cas_services.common.bundle import Bundle
-from d3cas_services.common.bundling import Bundler
 from d3cas_services.common.decoding import Decoder, encode_packed
 from d3cas_services.common.file_store import FileStore
-from d3cas_services.common.rates import Watched
 from d3cas_services.common.settings import EngineSettings
+from d3cas_services.common.state.rates import Watched
+from d3cas_services.common.summarising.bundler import Bundler
+from d3cas_services.common.wire.bundle import Bundle
 from d3cas_services.offline_master import Master
 
 START = 1_800_000_000
@@ -123,7 +123,7 @@ def test_an_outage_of_years_is_no_burst_and_a_burst_ends_in_silence(make):
 
 
 def test_an_unwatched_key_is_caught_and_a_scan_of_unique_keys_is_no_burst(make, monkeypatch):
-    monkeypatch.setattr(counting, "SKETCH_BITS", 13)
+    monkeypatch.setattr(tally, "SKETCH_BITS", 13)
     stream = make(count_by="q")
     for bucket in range(13):
         unique = [{"q": f"{bucket}-{n}"} for n in range(40_000 if bucket == 10 else 5000)]
@@ -172,7 +172,7 @@ def test_a_cluster_that_stays_has_its_burst_however_far_back_in_a_backlog(make):
 
 
 def test_a_flood_of_rows_dated_far_ahead_does_not_blind_the_present(make, monkeypatch):
-    monkeypatch.setattr("d3cas_services.offline_master.rates._HELD_VALUES", 1_000)
+    monkeypatch.setattr("d3cas_services.offline_master.per_group.rates._HELD_VALUES", 1_000)
     stream = make(**POINTS)
     for bucket in range(20):
         stream.send(bucket, stream.blob(0, 200 if bucket == 16 else 20))
@@ -209,8 +209,8 @@ def test_a_topic_that_speeds_up_is_a_burst(make):
 
 
 def test_merged_sketches_bound_every_count_in_bounded_memory(monkeypatch):
-    monkeypatch.setattr(counting, "SKETCH_BITS", 9)
-    monkeypatch.setattr(counting, "MAX_ROWS", 600)
+    monkeypatch.setattr(tally, "SKETCH_BITS", 9)
+    monkeypatch.setattr(tally, "MAX_ROWS", 600)
     keys = np.random.default_rng(0).zipf(1.2, (6, 20_000)).astype(str).astype(object)
     master = Tally("q", 60)
     for number, own in enumerate(keys):

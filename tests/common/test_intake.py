@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from confluent_kafka import Message, Producer, TopicPartition
 
-from d3cas_services.common import kafka, sampling
+from d3cas_services.common import kafka
 from d3cas_services.common.settings import WorkerSettings
+from d3cas_services.common.summarising import sampling
 from d3cas_services.common.wire import Partition
 from d3cas_services.online_worker.intake import Intake
 from d3cas_services.online_worker.pacing import Pacer, consume

@@ -11,7 +11,7 @@ from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition
 
 from d3cas_services.common import kafka
 from d3cas_services.common.groups import UNGROUPED
-from d3cas_services.common.store import StoreUnavailableError
+from d3cas_services.common.state.store import StoreUnavailableError
 from d3cas_services.offline_master.ledger import Ledger
 from tests.faults.stream import ANCHORS
 from tests.groups.mastering import saved_rows, strays

@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from d3cas_services.common import kafka
 from d3cas_services.common.redis_store import RedisStore
 from d3cas_services.common.settings import MasterSettings
-from d3cas_services.common.store import StoreUnavailableError
+from d3cas_services.common.state.store import StoreUnavailableError
 from scripts.local_stack import Stack
 from tests.support import free_port, wait_until
 from tests.support.deployment import Addresses, Deployment

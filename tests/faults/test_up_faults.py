@@ -11,7 +11,7 @@ import pytest
 
 from d3cas_services.common import wire
 from d3cas_services.common.file_store import FileStore
-from d3cas_services.common.store import Status
+from d3cas_services.common.state.status import Status
 from tests.access.fuzzing import assert_refused_or_harmless
 from tests.gateway.serving import MODEL, blobs, start_server, without_broker
 from tests.support import free_port, wait_until

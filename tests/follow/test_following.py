@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from d3cas_services.cli.main import app
 from d3cas_services.common.file_store import FileStore
-from d3cas_services.common.store import StoreUnavailableError
+from d3cas_services.common.state.store import StoreUnavailableError
 from tests.follow.topics import Topic, following, settled
 from tests.messages.registry import Registry, avro
 from tests.support import free_port, wait_until

@@ -7,13 +7,15 @@ import numpy as np
 from d3cas.micro_clusters import MicroClusters
 from d3cas.summariser import Summariser
 from d3cas.text.summariser import TextSummariser
-from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.settings import EngineSettings
-from d3cas_services.common.store import SEGMENT, part_and_group
-from d3cas_services.offline_master import Master, groups, inbox, plan, residents, term
-from d3cas_services.offline_master.group import GroupState
+from d3cas_services.common.state.store import SEGMENT, part_and_group
+from d3cas_services.common.wire.bundle import Bundle
+from d3cas_services.offline_master import Master, term
 from d3cas_services.offline_master.ledger import Ledger, bundle_key
+from d3cas_services.offline_master.per_group import plan
+from d3cas_services.offline_master.per_group.group import GroupState
+from d3cas_services.offline_master.turns import groups, inbox, residents
 
 START = 1_800_000_000.0
 ODD_NAMES = ["a@b", "a", "b", "0/x", "\0", "@", "head", "writes", "inbox:1", "<b>é語"]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from d3cas.bursts.counting import KeyCounts
+from d3cas.counts.tally import KeyCounts
 from d3cas.micro_clusters import MicroClusters
 from d3cas.model import Model
 from d3cas.parameters import Parameters
@@ -14,8 +14,8 @@ from d3cas.summariser import Summariser
 from d3cas.summary import Summary
 from d3cas.text.documents import Documents
 from d3cas_services.common import wire
-from d3cas_services.common.bundle import Bundle
-from d3cas_services.common.records import Records
+from d3cas_services.common.wire.bundle import Bundle
+from d3cas_services.common.wire.records import Records
 
 NOTHING = MicroClusters.zeros("euclidean", 3)
 NAMES = ["a@b", "0/x", "\0", "語" * 200, *(f"group {number}" for number in range(300))]

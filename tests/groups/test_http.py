@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from d3cas_services.client import RequestError
-from d3cas_services.offline_master.groups import Groups
+from d3cas_services.offline_master.turns.groups import Groups
 from tests.past.serving import START, serving
 from tests.support import wait_until
 

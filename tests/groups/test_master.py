@@ -3,14 +3,16 @@
 import numpy as np
 import pytest
 
-from d3cas.bursts.counting import KeyCounts
+from d3cas.counts.tally import KeyCounts
 from d3cas.micro_clusters import MicroClusters
 from d3cas.summary import Summary
-from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.groups import fingerprints
-from d3cas_services.common.rates import Watched
-from d3cas_services.common.store import part_and_group
-from d3cas_services.offline_master import core, plan, schedule
+from d3cas_services.common.state.rates import Watched
+from d3cas_services.common.state.store import part_and_group
+from d3cas_services.common.wire.bundle import Bundle
+from d3cas_services.offline_master import core
+from d3cas_services.offline_master.per_group import plan
+from d3cas_services.offline_master.turns import schedule
 from tests.groups.mastering import FIXED, ODD_NAMES, START, Rig, blob, cramp, saved_rows, strays
 from tests.text.test_pipeline import stories
 

@@ -7,7 +7,7 @@ from itertools import count
 import pytest
 
 from d3cas_services.common.file_store import FileStore
-from d3cas_services.common.store import Parts, part_and_group
+from d3cas_services.common.state.store import Parts, part_and_group
 from d3cas_services.offline_master import checkpoints, core, term
 from tests.faults import checks
 from tests.groups.mastering import FIXED, ODD_NAMES, START, Rig, blob, cramp, hurry, saved_rows, strays

@@ -13,9 +13,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from d3cas.summariser import Summariser
 from d3cas_services.api.cache import SnapshotCache
 from d3cas_services.api.health import add_health
-from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.settings import EngineSettings
+from d3cas_services.common.wire.bundle import Bundle
 from d3cas_services.offline_master import Master
 from scripts.local_stack.install import require
 from tests.deploy.compose import ROOT, SECRETS, read_services

@@ -11,7 +11,7 @@ from d3cas.results import Event
 from d3cas_services.api import live
 from d3cas_services.api.listing import Listing
 from d3cas_services.api.projection import Projection
-from d3cas_services.common.store import Status
+from d3cas_services.common.state.status import Status
 from tests.gateway.serving import blobs
 from tests.page.browsing import post, server
 from tests.support import wait_until

@@ -5,11 +5,11 @@ import pytest
 
 from d3cas.pyramid import FINEST_SPAN, cells_of
 from d3cas.summariser import Summariser
-from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.file_store import FileStore
-from d3cas_services.common.past import Past
 from d3cas_services.common.settings import EngineSettings
-from d3cas_services.common.store import SEGMENT, LeaseLostError
+from d3cas_services.common.state.past import Past
+from d3cas_services.common.state.store import SEGMENT, LeaseLostError
+from d3cas_services.common.wire.bundle import Bundle
 from d3cas_services.offline_master import Master
 
 START, HOUR, DAY = 1.7e9, 3_600, 86_400

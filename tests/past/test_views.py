@@ -13,7 +13,7 @@ from d3cas import D3CAS
 from d3cas.kmeans import kmeans, means
 from d3cas.views import Views
 from d3cas_services.common.file_store import FileStore
-from d3cas_services.common.past import Past
+from d3cas_services.common.state.past import Past
 from tests.past.serving import EARLY, HOUR, START, TIMED, regime, serving
 
 

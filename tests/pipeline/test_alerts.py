@@ -1,7 +1,7 @@
 from d3cas.model import Model
 from d3cas.parameters import Parameters
 from d3cas.results import Anomaly, Burst, Event
-from d3cas_services.offline_master.alerts import KEPT_EVENTS, may_be_forgotten, newest, with_alerts
+from d3cas_services.offline_master.per_group.alerts import KEPT_EVENTS, may_be_forgotten, newest, with_alerts
 
 BLANK = Model(Parameters(), 2).snapshot
 

@@ -9,10 +9,10 @@ from d3cas.errors import StateError
 from d3cas.summariser import Summariser
 from d3cas_services.api.cache import SnapshotCache
 from d3cas_services.common import wire
-from d3cas_services.common.bundle import Bundle
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.settings import EngineSettings
-from d3cas_services.common.store import StoreUnavailableError
+from d3cas_services.common.state.store import StoreUnavailableError
+from d3cas_services.common.wire.bundle import Bundle
 from d3cas_services.offline_master import Master, core
 from d3cas_services.offline_master.outputs import snapshot_messages
 from tests.pipeline.harness import CENTRES, blobs

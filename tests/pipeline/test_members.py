@@ -8,12 +8,14 @@ import pytest
 
 from d3cas.summariser import Summariser
 from d3cas_services.api.view import View
-from d3cas_services.common import kafka, sampling, wire
-from d3cas_services.common.bundle import Bundle
+from d3cas_services.common import kafka, wire
 from d3cas_services.common.decoding import Decoder, encode_packed
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.settings import EngineSettings
-from d3cas_services.offline_master import Master, members
+from d3cas_services.common.summarising import sampling
+from d3cas_services.common.wire.bundle import Bundle
+from d3cas_services.offline_master import Master
+from d3cas_services.offline_master.per_group import members
 
 SETTINGS = EngineSettings.load(fields="x,y", id="name", keep="note", eps=0.5, min_weight=10, half_life=100)
 LAYOUT = SETTINGS.layout()

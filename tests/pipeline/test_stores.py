@@ -7,7 +7,8 @@ import redis
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.redis_store import RedisStore
 from d3cas_services.common.settings import RedisSettings
-from d3cas_services.common.store import LeaseLostError, Status, StoreUnavailableError
+from d3cas_services.common.state.status import Status
+from d3cas_services.common.state.store import LeaseLostError, StoreUnavailableError
 
 
 @pytest.fixture

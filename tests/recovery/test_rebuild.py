@@ -8,8 +8,9 @@ import pytest
 from d3cas.errors import StateError
 from d3cas_services.api.cache import SnapshotCache
 from d3cas_services.common import kafka, wire
-from d3cas_services.common.groups import Entry
-from d3cas_services.common.store import Parts, Status
+from d3cas_services.common.state.entry import Entry
+from d3cas_services.common.state.status import Status
+from d3cas_services.common.state.store import Parts
 from d3cas_services.offline_master import checkpoints
 from d3cas_services.offline_master.checkpoints import Checkpoints
 from d3cas_services.offline_master.ledger import Ledger

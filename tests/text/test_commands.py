@@ -18,8 +18,8 @@ from d3cas_services.cli.files.reading import open_texts
 from d3cas_services.cli.files.report import Faults
 from d3cas_services.cli.files.settings import FileSettings, ProduceSettings
 from d3cas_services.cli.main import app
-from d3cas_services.common.mail import mail_text
-from d3cas_services.common.mailboxes import read_items
+from d3cas_services.common.tables.mail import mail_text
+from d3cas_services.common.tables.mailboxes import read_items
 
 OFFER = "dear {}, your parcel is waiting at the depot and a small fee is due before we can bring it to you"
 LUNCH = "shall we have lunch at the usual place on the corner"

@@ -19,13 +19,13 @@ from d3cas.text.search_segment import Segment
 from d3cas.text.summariser import TextSummariser
 from d3cas_services.api.cache import SnapshotCache
 from d3cas_services.api.search import add_search
-from d3cas_services.cli.operate import TargetSettings
 from d3cas_services.cli.operating.changes import export_model, import_model, reset_model
-from d3cas_services.common.bundle import Bundle
+from d3cas_services.cli.operating.settings import TargetSettings
 from d3cas_services.common.file_store import FileStore
-from d3cas_services.common.past import Past
 from d3cas_services.common.settings import EngineSettings
-from d3cas_services.common.store import SEGMENT
+from d3cas_services.common.state.past import Past
+from d3cas_services.common.state.store import SEGMENT
+from d3cas_services.common.wire.bundle import Bundle
 from d3cas_services.offline_master import Master
 
 NEWS = ["rover lands on Mars", "Mars rover is stuck", "interest rates rise", "interest rates cut"]

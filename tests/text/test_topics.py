@@ -18,7 +18,7 @@ from d3cas.text.model import TextModel
 from d3cas.text.summariser import TextSummariser
 from d3cas.text.tokens import tokenise
 from d3cas.text.vectors import Vectors
-from d3cas_services.common.bundle import Bundle
+from d3cas_services.common.wire.bundle import Bundle
 
 COMMON = ["the", "of", "and", "to", "in", "for"]
 

@@ -14,9 +14,9 @@ from d3cas.errors import InputError
 
 from ...common.tables import Rows, Table, choose_features
 from ...common.tables.numbers import numeric_columns
-from ..check import CheckSettings
 from .findings import Findings
 from .opening import open_records
+from .settings import CheckSettings
 
 _MAX_FIELDS = 200
 _MAX_DEPTH = 8

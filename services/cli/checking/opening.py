@@ -15,7 +15,7 @@ from ...common.decoding import Decoder, Layout
 from ...common.decoding.columns import POINT, UNNAMED_ROW
 from ...common.decoding.packed import checked_arrow, is_arrow
 from ...common.decoding.registry import SchemaReader
-from ..check import CheckSettings
+from .settings import CheckSettings
 
 _NO_FIELDS = Layout(None, 1)
 

@@ -10,10 +10,10 @@ from confluent_kafka.cimpl import NewTopic
 
 from ...common.redis_client import describe_failure, make_redis
 from ...common.redis_store import RedisStore
-from ..check import CheckSettings
 from ..onlooker import topic_fault
 from ..topics import kafka_needs
 from .findings import Findings
+from .settings import CheckSettings
 
 _SECONDS = 10
 

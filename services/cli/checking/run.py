@@ -6,7 +6,6 @@ from ...common import kafka
 from ...common.decoding.registry import RegistryUnavailableError
 from ...common.input_ends import InputEnds
 from ...common.lifecycle import configure_logging
-from ..check import CheckSettings
 from ..onlooker import make_admin, why_unreadable
 from ..up_settings import FollowSettings
 from .fields import show_fields
@@ -14,6 +13,7 @@ from .findings import Findings
 from .opening import schema_reader
 from .rights import check_pipeline_rights, check_redis
 from .sample import show_decoded, take_sample
+from .settings import CheckSettings
 
 
 def run_checks(settings: CheckSettings) -> bool:

@@ -10,9 +10,9 @@ from confluent_kafka import KafkaError, Message, TopicPartition
 from ...common import kafka, wire
 from ...common.decoding import Batch
 from ...common.decoding.messages import MessageReader
-from ..check import CheckSettings
 from ..onlooker import make_onlooker, partition_of, read_from, topic_fault
 from .findings import Findings
+from .settings import CheckSettings
 
 _PATIENCE_SECONDS = 15
 _MAX_BYTES = 64 << 20

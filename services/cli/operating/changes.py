@@ -10,12 +10,12 @@ import msgspec
 from d3cas.errors import InputError, StateError
 
 from ...common import wire
-from ...common.store import Parts, part_and_group
+from ...common.state.store import Parts, part_and_group
 from ...offline_master.ledger import Ledger
 from ...offline_master.rebuild import as_date
 from ...offline_master.reports import Bookmark
-from ..operate import TargetSettings
 from .replacing import Replacement
+from .settings import TargetSettings
 from .targets import Deployment, Folder, open_target
 
 Ask = Callable[[str], None]

@@ -12,17 +12,19 @@ from d3cas.results import Event
 from d3cas.snapshot import Snapshot
 
 from ...common import wire
-from ...common.catalogue import Brief
-from ...common.groups import UNGROUPED, Entry
-from ...common.records import Records
-from ...common.store import SEGMENT, Changes, Parts, Status, key_of, part_and_group
-from ...offline_master.alerts import newest
-from ...offline_master.group import GroupState
-from ...offline_master.groups import Turn
+from ...common.groups import UNGROUPED
+from ...common.state.catalogue import Brief
+from ...common.state.entry import Entry
+from ...common.state.status import Status
+from ...common.state.store import SEGMENT, Changes, Parts, key_of, part_and_group
+from ...common.wire.records import Records
 from ...offline_master.ledger import Ledger, bundle_key
-from ...offline_master.members import MemberPool
-from ...offline_master.numbering import Numbering
+from ...offline_master.per_group.alerts import newest
+from ...offline_master.per_group.group import GroupState
+from ...offline_master.per_group.members import MemberPool
+from ...offline_master.per_group.numbering import Numbering
 from ...offline_master.rebuild import as_date
+from ...offline_master.turns.groups import Turn
 
 
 class Replacement:

@@ -14,7 +14,7 @@ from d3cas.errors import D3CASError, InputError, StateError
 
 from ...common import kafka, wire
 from ...common.input_ends import InputEnds
-from ...common.store import Changes, Parts
+from ...common.state.store import Changes, Parts
 from ...common.times import parse_time
 from ...common.topic_reading import watermarks
 from ...offline_master import Master
@@ -23,9 +23,9 @@ from ...offline_master.ledger import Ledger, bundle_key
 from ...offline_master.rebuild import as_date
 from ...offline_master.reports import Bookmark
 from ...offline_master.transactions import KafkaUnavailableError, reaching
-from ..operate import RestoreSettings
 from .changes import Ask
 from .replay import Replay, Span
+from .settings import RestoreSettings
 from .targets import Deployment, open_target
 
 Offsets = dict[wire.Partition, int]

@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from d3cas.errors import D3CASError
 
 from ...common.input_ends import InputEnds
-from ...common.store import Parts, Status
+from ...common.state.status import Status
+from ...common.state.store import Parts
 from ...offline_master.clock import PartitionClock
-from ...offline_master.group import GroupState
 from ...offline_master.ledger import Ledger
+from ...offline_master.per_group.group import GroupState
 from ...offline_master.rebuild import as_date
-from ..operate import TargetSettings
+from .settings import TargetSettings
 from .targets import Deployment, open_target
 
 Facts = dict[str, object]

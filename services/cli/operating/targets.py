@@ -17,17 +17,17 @@ from ...common import kafka, wire
 from ...common.file_store import FileStore
 from ...common.redis_store import RedisStore
 from ...common.settings import UpSettings
-from ...common.store import Changes, Parts, part_and_group
+from ...common.state.store import Changes, Parts, part_and_group
 from ...common.topic_reading import watermarks
 from ...offline_master.checkpoints import Checkpoints, Head
 from ...offline_master.clock import PartitionClock
-from ...offline_master.groups import Turn
 from ...offline_master.ledger import Ledger
 from ...offline_master.outputs import Publisher
 from ...offline_master.reports import Bookmark, ReportReader, summaries_id
 from ...offline_master.service import TOPICS
 from ...offline_master.transactions import KafkaUnavailableError, Outlet, reaching
-from ..operate import TargetSettings
+from ...offline_master.turns.groups import Turn
+from .settings import TargetSettings
 
 _PATIENCE_SECONDS = 30
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from d3cas.errors import InputError
 
-from ..mailboxes import read_items
+from .mailboxes import read_items
 from .table import Rows, Table
 
 _SCHEMA = pa.schema((name, pa.string()) for name in ("source", "first_line", "text", "fault"))

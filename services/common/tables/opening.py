@@ -18,13 +18,13 @@ import pyarrow as pa
 
 from d3cas.errors import InputError
 
-from ..mailboxes import is_collection
 from .arff import read_arff
 from .columnar import read_arrow_file, read_arrow_stream, read_numpy, read_parquet
 from .database import NOT_TEXT, Source
 from .delimited import read_delimited
 from .items import read_collection
 from .json_rows import read_json
+from .mailboxes import is_collection
 from .prose import read_prose
 from .table import Spelling, Table
 from .workbook import read_workbook

@@ -1,0 +1,1 @@
+"""A stream's counts for each key and cluster in each bucket of time, which bursts are found in."""

@@ -1,0 +1,1 @@
+"""The online phase, for workers and `d3cas up` alike: decoded batches in, a bundle out."""
