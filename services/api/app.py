@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse
@@ -22,6 +22,7 @@ from .history import add_history
 from .inlet import InDoubtError, Inlet, InletUnavailableError
 from .names import add_names
 from .page import add_page
+from .parameters import ParameterCheck
 from .posts import add_posts
 from .queries import Queries
 from .reads import ClustersShortcut, add_reads
@@ -38,6 +39,7 @@ def create_app(cache: SnapshotCache, past: Past, inlet: Inlet, layout: Layout, a
         version=version("d3cas"),
         docs_url=None,  # `add_page` serves it with no outside requests
         redoc_url=None,
+        dependencies=[Depends(ParameterCheck())],
         responses={
             400: {"model": Problem, "description": "?group= is needed, or the stream has no groups."},
             401: {"model": Problem, "description": "A token is needed."},
@@ -83,10 +85,10 @@ async def _refuse(_: Request, error: Exception) -> JSONResponse:
 
 async def _refuse_parameters(_: Request, error: RequestValidationError) -> JSONResponse:
     """One sentence, like every other error."""
-    reasons = []
-    for fault in error.errors():
-        reason = "there is no such parameter" if fault["type"] == "extra_forbidden" else fault["msg"]
-        reasons.append(": ".join([*map(str, fault["loc"][1:]), reason.removeprefix("Value error, ")]))
+    reasons = (
+        ": ".join([*map(str, fault["loc"][1:]), fault["msg"].removeprefix("Value error, ")])
+        for fault in error.errors()
+    )
     return JSONResponse({"detail": "; ".join(reasons)}, 422)
 
 

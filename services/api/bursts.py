@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated, Self
 
-from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
+from fastapi import FastAPI, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field, model_validator
 
 from d3cas.counts.clusters import NOISE
@@ -14,7 +14,7 @@ from d3cas.counts.series import KEPT_BURSTS, Count
 from ..common.decoding.keys import MAX_KEY
 from ..common.state.rates import Watched
 from .cache import SnapshotCache
-from .questions import GroupName, OfGroup, refuse_repeats
+from .questions import GroupName, OfGroup
 from .reads import CACHED, MISSING, answer_with
 from .view import Page
 
@@ -87,7 +87,6 @@ def add_bursts(app: FastAPI, cache: SnapshotCache) -> None:
         "/v1/forecast",
         response_model=Forecast,
         responses=CACHED | MISSING,
-        dependencies=[Depends(refuse_repeats)],
         tags=["bursts"],
     )
     def forecast(request: Request, subject: Annotated[Subject, Query()]) -> Response:

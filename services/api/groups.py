@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import Depends, FastAPI, Query, Request, Response
+from fastapi import FastAPI, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from ..common.state.entry import Entry
 from .cache import SnapshotCache
 from .listing import points_waiting
-from .questions import OfGroup, refuse_repeats
+from .questions import OfGroup
 from .reads import CACHED, MISSING, answer_with
 from .schemas import Versioned
 from .view import Page
@@ -44,7 +44,6 @@ def add_groups(app: FastAPI, cache: SnapshotCache) -> None:
         "/v1/groups",
         response_model=Groups,
         responses=CACHED | MISSING,
-        dependencies=[Depends(refuse_repeats)],
         tags=["clusters"],
     )
     def groups(request: Request, asked: Annotated[Selection, Query()]) -> Response:

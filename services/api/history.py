@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Annotated
 
-from fastapi import Depends, FastAPI, HTTPException, Path, Query, Request, Response
+from fastapi import FastAPI, HTTPException, Path, Query, Request, Response
 
 from d3cas.snapshot import Snapshot
 
@@ -13,7 +13,7 @@ from ..common.state.past import Past
 from .cache import SnapshotCache
 from .desk import Desk
 from .held import soon
-from .questions import GroupName, Period, refuse_repeats
+from .questions import GroupName, Period
 from .reads import CACHED, MISSING, answer_with
 from .schemas import ClusterHistory, HistoryRow
 from .view import Page, View
@@ -37,7 +37,6 @@ def add_history(app: FastAPI, cache: SnapshotCache, past: Past) -> None:
         "/v1/history",
         response_model=list[HistoryRow],
         responses=CACHED | MISSING,
-        dependencies=[Depends(refuse_repeats)],
         tags=["past"],
     )
     async def history(request: Request, period: Annotated[Period, Query()]) -> Response:

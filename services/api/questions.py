@@ -2,13 +2,10 @@
 
 import math
 import re
-from collections import Counter
 from typing import Annotated, Literal, Self
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Query
 from pydantic import BaseModel, BeforeValidator, Field, WithJsonSchema, model_validator
-
-from d3cas.errors import InputError
 
 from ..common.setting_types import parse_duration
 from ..common.times import parse_time
@@ -34,16 +31,14 @@ Length = Annotated[float, BeforeValidator(parse_duration), _AS_TEXT]
 _GROUP = "A value of the --group-by field; /v1/groups lists them. An empty one is the same as none."
 
 
-async def _group_in(request: Request, group: Annotated[str, Query(description=_GROUP)] = "") -> str:
-    if (count := len(request.query_params.getlist("group"))) > 1:
-        raise InputError(f"group is given {count} times")
+async def _group_in(group: Annotated[str, Query(description=_GROUP)] = "") -> str:
     return group
 
 
 GroupName = Annotated[str, Depends(_group_in)]
 
 
-class OfGroup(BaseModel, frozen=True, extra="forbid"):
+class OfGroup(BaseModel, frozen=True):
     group: str = Field("", description=_GROUP)
 
 
@@ -95,10 +90,3 @@ class Question(Period, frozen=True):
             if name in given and (clashing := [other for other in others if other in given]):
                 raise ValueError(f"{name} cannot be combined with {' or '.join(clashing)}")
         return self
-
-
-async def refuse_repeats(request: Request) -> None:
-    """FastAPI would take the last value and drop the others unseen."""
-    for name, count in Counter(name for name, _ in request.query_params.multi_items()).items():
-        if count > 1:
-            raise InputError(f"{name} is given {count} times")

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Annotated, Any, Literal
 from urllib.parse import unquote_plus
 
-from fastapi import Depends, FastAPI, HTTPException, Path, Query, Request, Response
+from fastapi import FastAPI, HTTPException, Path, Query, Request, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from d3cas.errors import D3CASError
@@ -16,7 +16,7 @@ from ..common.replies import ListedCluster
 from .cache import SnapshotCache
 from .held import WouldWaitError, at_once, soon
 from .queries import GEOJSON, Queries
-from .questions import GroupName, Question, refuse_repeats
+from .questions import GroupName, Question
 from .schemas import ClusterMembers, Duplicates, Events, MicroCluster, NoisePlaces, Problem, QueriedClusters
 from .view import Page
 
@@ -63,7 +63,6 @@ def add_reads(app: FastAPI, cache: SnapshotCache, queries: Queries) -> None:
         _CLUSTERS,
         response_model=QueriedClusters,
         responses=CACHED | MISSING | {200: {"content": {GEOJSON: {}}}},
-        dependencies=[Depends(refuse_repeats)],
         tags=["clusters"],
     )
     async def clusters(request: Request, question: Annotated[Question, Query()]) -> Response:
@@ -120,7 +119,7 @@ def add_reads(app: FastAPI, cache: SnapshotCache, queries: Queries) -> None:
 
     @app.get("/v1/duplicates", response_model=Duplicates, responses=CACHED | MISSING, tags=["text"])
     async def duplicates(request: Request, group: GroupName) -> Response:
-        """The campaigns of a text stream: the groups of near copies that have yet to fade."""
+        """The campaigns of a text stream: the sets of near copies that have yet to fade."""
         view = await soon(cache.current, group)
         if view.snapshot.parameters.mode != "text":
             raise HTTPException(404, "only a stream of texts has duplicates: start d3cas with --text")

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Annotated
 
 from cachetools import LRUCache
-from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
+from fastapi import FastAPI, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from d3cas.text.search import Searcher
@@ -14,7 +14,7 @@ from ..common.state.past import Past
 from .cache import SnapshotCache
 from .desk import Desk
 from .held import soon
-from .questions import OfGroup, refuse_repeats
+from .questions import OfGroup
 from .reads import CACHED, MISSING, answer_with
 from .view import Page, View
 
@@ -60,7 +60,6 @@ def add_search(app: FastAPI, cache: SnapshotCache, past: Past) -> None:
         "/v1/search",
         response_model=Hits,
         responses=CACHED | MISSING,
-        dependencies=[Depends(refuse_repeats)],
         tags=["text"],
     )
     async def search(request: Request, question: Annotated[Search, Query()]) -> Response:

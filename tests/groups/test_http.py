@@ -114,6 +114,19 @@ def test_a_missing_unknown_or_repeated_group_is_refused_with_the_cause(http):
         assert http.get(f"/v1/{path}?group=north&group=south").status_code == 422, path
 
 
+def test_every_route_refuses_a_mistyped_parameter_and_names_its_own(http):
+    for path, methods in http.get("/openapi.json").json()["paths"].items():
+        for method, route in methods.items() if path.startswith("/v1/") else ():
+            answer = http.request(method, path.format(id=0), params={"grup": "north"})
+            listed = answer.json()["detail"].removeprefix(
+                "grup: there is no such parameter; this route takes "
+            )
+            own = {one["name"] for one in route["parameters"] if one["in"] == "query"}
+            assert (answer.status_code, set(listed.split(", "))) == (422, own), path
+    assert http.get("/v1/events?kind=birth&kind=death").status_code == 200
+    assert http.get("/healthz?from=probe").status_code == 200
+
+
 def test_the_schema_tells_of_the_group_on_every_route(http):
     paths = http.get("/openapi.json").json()["paths"]
     for path, methods in paths.items():
