@@ -152,6 +152,27 @@ def test_a_rejection_names_a_field_in_another_letter_case(write):
     assert "Latitude" in rejection.reason and "letter case" in rejection.reason
 
 
+@pytest.mark.parametrize("write", [as_json, as_arrow])
+@pytest.mark.parametrize("where", ["at.kind=a", "at.kind!=a", "at.kind>1", "at.kind>2025-03-09"])
+def test_a_condition_on_a_field_in_another_letter_case_rejects_the_record(write, where):
+    batch = decoder(fields="x", where=where).decode(write([{"x": 1, "At": {"kind": "a"}}]))
+    assert (len(batch.points), len(batch.rejected), batch.passed_over) == (0, 1, 0)
+
+
+def test_a_record_that_lacks_a_conditions_field_in_every_case_is_passed_over():
+    records = [
+        {"Kind": "a"},
+        {"other": "Kind"},
+        {"kind": None, "Kind": "a"},
+        {"Kind": "a", "n": 1},
+        {"kind": "a"},
+    ]
+    batch = decoder(fields="x", where="kind=a AND n=").decode(as_json([one | {"x": 1} for one in records]))
+    [rejection] = batch.rejected
+    assert (batch.source.tolist(), rejection.index, batch.passed_over) == ([4], 0, 3)
+    assert "found `Kind`: letter case matters" in rejection.reason
+
+
 def test_a_prediction_is_not_asked_for_a_time():
     for ignore_time in (True, False):
         [rejection] = decoder(ignore_time, fields="x,y", time="t").decode([b"[1]"]).rejected

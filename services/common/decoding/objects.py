@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from itertools import chain, compress
 from typing import Any, TypedDict
 
@@ -17,8 +18,7 @@ from .batch import Batch, Objects
 from .groups import as_groups
 from .keys import as_keys
 from .layout import Layout
-from .named import members
-from .paths import MISSING, find_all, splits
+from .paths import MISSING, find, find_all, in_any_case, splits
 from .records import read_all, to_number
 from .selection import Faults, select
 from .stamps import read_times
@@ -43,11 +43,13 @@ class ObjectReader:
     def read(self, texts: Sequence[Any], indices: Ints) -> Batch:
         """Read JSON objects."""
         records, source, rejected = read_all(self._parse, texts, indices, self._layout)
+        text_of = cache(lambda: dict(zip(indices.tolist(), texts, strict=True)))
         wanted, faults = select(
             self._layout.where,
             lambda name: find_all(records, name, None),
             len(records),
             self._layout.date_order,
+            lambda name, values: _misspelt(name, values, lambda row: text_of()[source[row]]),
         )
         passed_over = len(records) - int(wanted.sum())
         if passed_over:
@@ -58,9 +60,7 @@ class ObjectReader:
             batch = replace(batch, keys=as_keys(find_all(records, self._layout.count_by, None)))
         if self._layout.group_by:
             batch = replace(batch, groups=as_groups(find_all(records, self._layout.group_by, None)))
-        if faults:
-            text_of = dict(zip(indices.tolist(), texts, strict=True))
-            faults = {row: _with_near_miss(why, text_of[source[row]]) for row, why in faults.items()}
+        faults = {row: _with_near_miss(why, text_of()[source[row]]) for row, why in faults.items()}
         return replace(batch.without(faults), passed_over=passed_over)
 
     @staticmethod
@@ -124,12 +124,34 @@ class ObjectReader:
 
 def _with_near_miss(reason: str, text: Any) -> str:
     """Name the key that a missing field would match in another letter case."""
-    if missing := _MISSING_FIELD.match(reason):
-        wanted = {missing[1], *(key for key, _ in splits(missing[1]))}
-        folded = set(map(str.lower, wanted))
-        if near := [key for key in members(bytes(text)) if key not in wanted and key.lower() in folded]:
-            return f"{missing[0]} (found `{near[0]}`: letter case matters){reason[missing.end() :]}"
+    if (missing := _MISSING_FIELD.match(reason)) and (near := _near_miss(missing[1], text)):
+        return f"{missing[0]} (found `{near}`: letter case matters){reason[missing.end() :]}"
     return reason
+
+
+def _misspelt(name: str, values: Sequence[Any], text_of: Callable[[int], Any]) -> Faults:
+    """A condition's field may well be absent. In another letter case, it would silently filter everything."""
+    if None not in values:
+        return {}
+    # Parsing a record again is slow, and few of those that lack the field need it.
+    may_have = re.compile(re.escape(f'{_last_key(name)}"'.encode()), re.IGNORECASE).search
+    suspects = (row for row, value in enumerate(values) if value is None and may_have(text_of(row)))
+    return {
+        row: f"--where names `{name}` (found `{near}`: letter case matters)"
+        for row in suspects
+        if (near := _near_miss(name, text_of(row)))
+    }
+
+
+def _last_key(name: str) -> str:
+    return next((key for key in reversed(name.split(".")) if not key.isdecimal()), name)
+
+
+def _near_miss(name: str, text: Any) -> str | None:
+    with suppress(ValueError, RecursionError, msgspec.MsgspecError):
+        if find(record := msgspec.json.decode(text), name) is MISSING:
+            return in_any_case(record, name)
+    return None
 
 
 def to_numbers(values: Sequence[Any], name: str, faults: Faults) -> Floats:

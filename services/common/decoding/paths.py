@@ -44,3 +44,19 @@ def _find_alike(records: Sequence[Any], name: str) -> list[Any]:
         key, below = name, ""
     values = list(map(itemgetter(key), records))
     return _find_alike(values, below) if below else values
+
+
+def in_any_case(record: object, name: str) -> str | None:
+    """How the record spells this name, if it has it in any letter case."""
+    if isinstance(record, list):
+        record = {str(place): value for place, value in enumerate(record)}
+    if not isinstance(record, dict):
+        return None
+    spellings = {key.lower(): key for key in record}
+    for head, below in [(name, ""), *splits(name)]:
+        if (key := spellings.get(head.lower())) is not None:
+            if not below:
+                return str(key)
+            if rest := in_any_case(record[key], below):
+                return f"{key}.{rest}"
+    return None

@@ -15,18 +15,28 @@ Faults = dict[int, str]
 
 
 def select(
-    where: Sequence[Condition], values_of: Callable[[str], Sequence[Any]], count: int, order: DateOrder | None
+    where: Sequence[Condition],
+    values_of: Callable[[str], Sequence[Any]],
+    count: int,
+    order: DateOrder | None,
+    misspelt: Callable[[str, Sequence[Any]], Faults] = lambda name, values: {},
 ) -> tuple[Mask, Faults]:
-    """The records to keep. One whose time cannot be judged is kept, with a fault at its place among those."""
+    """The records to keep. One that cannot be judged is kept, with a fault at its place among those.
+
+    `misspelt` finds the records that have a field only in another letter case.
+    """
     wanted = np.ones(count, bool)
     faults: Faults = {}
     for condition in where:
         values = values_of(condition.field)
-        wanted &= (
+        meets = (
             _meets(condition, values)
             if condition.moment is None
             else _in_time(condition, values, order, faults)
         )
+        faults |= (unjudged := misspelt(condition.field, values))
+        meets[list(unjudged)] = True
+        wanted &= meets
     places = np.cumsum(wanted) - 1
     return wanted, {int(places[row]): reason for row, reason in faults.items() if wanted[row]}
 
