@@ -14,10 +14,10 @@ _CHARACTERS_AT_ONCE, _TEXTS_AT_ONCE = 200_000, 1_000
 
 
 def find_duplicates(texts: Iterable[str]) -> Ints:
-    """A group id for each text, or -1 if it has no near copy. Groups count from 0, by their first text.
+    """For each text, an id that its near copies share, or -1 if it has none. Such a set is a campaign.
 
-    Copies may differ in names, numbers, links and a few words. A text with no words is in no group.
-    A generator is read a part at a time, and its texts are not kept.
+    Ids count from 0, by their first text. Copies may differ in names, numbers, links and a few words.
+    A text with no words has no copy. A generator is read a part at a time, and its texts are not kept.
 
     >>> find_duplicates([
     ...     "Ann, your parcel 4411 is waiting at the depot: pay at http://a.example/x",

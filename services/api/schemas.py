@@ -76,7 +76,7 @@ class NoisePlaces(Noise):
 
 
 class Duplicates(Versioned):
-    campaigns: list[Campaign] = Field(description="The largest live groups of near copies, largest first.")
+    campaigns: list[Campaign] = Field(description="The largest live sets of near copies, largest first.")
 
 
 class Events(BaseModel):

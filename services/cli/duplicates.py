@@ -17,8 +17,17 @@ _PATH = typer.Argument(
 
 @with_settings(DuplicatesSettings, hide=_FOR_POINTS | GROUPING)
 def duplicates(settings: DuplicatesSettings, path: Annotated[Path, _PATH]) -> None:
-    """Print texts or mails as CSV, or write them to --output, with the group of near copies of each."""
-    with loading():
-        from .files.copies import group_copies
+    """Find the near copies among texts or mails.
 
-    group_copies(path, settings)
+    It prints them as CSV, or writes them to --output, with `campaign` added: a number that copies share,
+    or -1 for a text with no copy.
+
+    \b
+    Example:
+      d3cas duplicates inbox.mbox > copies.csv
+      d3cas duplicates tickets.csv --text body
+    """
+    with loading():
+        from .files.copies import label_copies
+
+    label_copies(path, settings)

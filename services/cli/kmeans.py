@@ -15,7 +15,15 @@ _FILE = typer.Argument(metavar="FILE", help="A UCI bag-of-words file, texts, or 
 
 @with_settings(KMeansSettings, hide=_UNUSED, short={"n_clusters": "-k"})
 def kmeans(settings: KMeansSettings, file: Annotated[Path, _FILE]) -> None:
-    """Share documents among k clusters by the cosine, and print them as CSV with each one's cluster."""
+    """Share documents among k clusters by the cosine.
+
+    It prints them as CSV, or writes them to --output, with `cluster` and `score` added.
+
+    \b
+    Example:
+      d3cas kmeans news.csv -k 20 > labelled.csv
+      mpirun -n 4 d3cas kmeans docword.kos.txt.gz -k 25
+    """
     with loading():
         from .files.k_clusters import cluster_into_k
 

@@ -1,7 +1,6 @@
 """The `d3cas` command. Each command imports its heavy libraries when it runs, so that help is quick."""
 
 import gc
-import inspect
 import sys
 from typing import Annotated
 
@@ -16,7 +15,6 @@ from .duplicates import duplicates
 from .generate import generate
 from .kmeans import kmeans
 from .operate import export, import_, reset, restore, status
-from .options import Command
 from .produce import produce
 from .services import api, demo, master, up, worker
 from .topics import topics
@@ -30,38 +28,12 @@ app = typer.Typer(
     epilog="Start with `d3cas demo`. Any setting can also be a variable (--half-life is D3CAS_HALF_LIFE) "
     "or a key in the TOML file that --config names.",
 )
-_EXAMPLES: dict[Command, list[str]] = {
-    demo: ["d3cas demo --port 8080"],
-    up: [
-        "d3cas up --fields x,y",
-        """curl localhost:8000/v1/points -d '[{"x": 1.5, "y": 2}]'""",
-        "curl localhost:8000/v1/clusters",
-        "d3cas up --fields x,y --kafka localhost:9092 --topics sensors",
-    ],
-    cluster: ["d3cas cluster points.csv --fields x,y > labelled.csv", "d3cas cluster news.csv --text title"],
-    duplicates: ["d3cas duplicates inbox.mbox > groups.csv", "d3cas duplicates tickets.csv --text body"],
-    bursts: ["d3cas bursts counts.csv --plot bursts.png", "d3cas bursts log.csv --count-by url --bucket 5m"],
-    kmeans: [
-        "d3cas kmeans news.csv -k 20 > labelled.csv",
-        "mpirun -n 4 d3cas kmeans docword.kos.txt.gz -k 25",
-    ],
-    produce: ["d3cas produce points.csv --api http://localhost:8000 --rate 200"],
-    generate: [],  # its docstring has them
-    worker: ["d3cas worker --kafka localhost:9092 --topics sensors --fields x,y"],
-    master: ["d3cas master --kafka localhost:9092 --redis redis://localhost --topics sensors --fields x,y"],
-    api: ["d3cas api --kafka localhost:9092 --redis redis://localhost --fields x,y"],
-    check: [],
-    topics: [],
-    status: [],
-    export: [],
-    import_: [],
-    reset: [],
-    restore: [],
-}
-for command, lines in _EXAMPLES.items():
-    example = "\n  ".join(["\b\nExample:", *lines])  # \b keeps the lines from being rewrapped
-    name = command.__name__.rstrip("_")
-    app.command(name, help=f"{inspect.getdoc(command)}\n\n{example}" if lines else None)(command)
+_SERVING = demo, up, worker, master, api
+_ON_FILES = cluster, duplicates, bursts, kmeans, produce, generate
+_OPERATING = check, topics, status, export, import_, reset, restore
+# A command's docstring is its help. In it, a line of \b keeps the example from being rewrapped.
+for command in (*_SERVING, *_ON_FILES, *_OPERATING):
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def _print_version(asked: bool) -> None:

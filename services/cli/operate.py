@@ -13,7 +13,7 @@ from d3cas.errors import D3CASError
 from ..common.lifecycle import configure_logging
 from ..common.settings import MonitorSettings, Settings
 from .operating.settings import RestoreSettings, TargetSettings
-from .options import with_settings
+from .options import AsJson, with_settings
 
 _UNUSED = {"partitions", "assignments", *MonitorSettings.model_fields} - Settings.model_fields.keys()
 
@@ -21,9 +21,7 @@ Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 
 
 @with_settings(TargetSettings, hide=_UNUSED)
-def status(
-    settings: TargetSettings, as_json: Annotated[bool, typer.Option("--json", help="For scripts.")] = False
-) -> None:
+def status(settings: TargetSettings, as_json: AsJson = False) -> None:
     """Show the counts, the master, the checkpoint and any problems.
 
     It exits with 1 if there is a problem.
@@ -38,14 +36,15 @@ def status(
     if as_json:
         print(json.dumps(facts | {"problems": problems}, indent=2))
     else:
-        lines = [(name.replace("_", " "), value) for name, value in facts.items() if value is not None]
+        shown = facts | {"age": None if facts.get("age") is None else f"{facts['age']} s"}
+        lines = [(name.replace("_", " "), value) for name, value in shown.items() if value is not None]
         for name, value in [*lines, *(("PROBLEM", problem) for problem in problems)]:
             print(f"{name:<19}{value}")
     raise typer.Exit(1 if problems else 0)
 
 
 @with_settings(TargetSettings, hide=_UNUSED)
-def export(settings: TargetSettings, file: Path) -> None:
+def export(settings: TargetSettings, file: Annotated[Path, typer.Argument(help="The file to make.")]) -> None:
     """Write the model to a new file. It is safe while everything runs.
 
     \b
@@ -58,7 +57,11 @@ def export(settings: TargetSettings, file: Path) -> None:
 
 
 @with_settings(TargetSettings, hide=_UNUSED)
-def import_(settings: TargetSettings, file: Path, yes: Yes = False) -> None:
+def import_(
+    settings: TargetSettings,
+    file: Annotated[Path, typer.Argument(help="What `d3cas export` wrote.")],
+    yes: Yes = False,
+) -> None:
     """Replace the model with an exported one. Stop the masters first.
 
     \b

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import logging
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -13,28 +14,31 @@ from pydantic.fields import FieldInfo
 from ..common.settings import Settings
 
 Command = Callable[..., None]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a script.")]
 
 _PLACEHOLDERS = {int: "N", float: "NUMBER", Path: "PATH"}
 
 
 def with_settings(
-    group: type[Settings], *, hide: Collection[str] = (), short: Mapping[str, str] | None = None
+    kind: type[Settings], *, hide: Collection[str] = (), short: Mapping[str, str] | None = None
 ) -> Callable[[Command], Command]:
-    """Give a Typer command a flag for each setting of `group`, and pass it the result as `settings`.
+    """Give a Typer command a flag for each setting of `kind`, and pass it the result as `settings`.
 
     The command's other parameters stay as they are:
 
         @with_settings(ModelSettings)
         def cluster(settings: ModelSettings, file: Path) -> None: ...
     """
-    flags = [_flag(group, name, (short or {}).get(name)) for name in group.model_fields if name not in hide]
+    flags = [_flag(kind, name, (short or {}).get(name)) for name in kind.model_fields if name not in hide]
     flags.sort(key=lambda flag: flag.name in Settings.model_fields)  # the general ones come last
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(**given: Any) -> None:
             values = {flag.name: given.pop(flag.name) for flag in flags}
-            command(settings=group.load(**values), **given)
+            settings = kind.load(**values)
+            logging.getLogger("d3cas").setLevel(settings.log_level.upper())  # all that a file command logs
+            command(settings=settings, **given)
 
         own = inspect.signature(command, eval_str=True).parameters.values()
         parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in own if one.name != "settings"] + flags
@@ -45,9 +49,9 @@ def with_settings(
     return decorate
 
 
-def _flag(group: type[Settings], name: str, short: str | None) -> inspect.Parameter:
+def _flag(kind: type[Settings], name: str, short: str | None) -> inspect.Parameter:
     """A flag is text, and None when absent: parsing, defaults and variables stay with the settings."""
-    field = group.model_fields[name]
+    field = kind.model_fields[name]
     is_switch = field.annotation is bool
     flag = f"--{name.replace('_', '-')}"
     option = typer.Option(

@@ -9,7 +9,13 @@ _OTHER_TOPICS = {name for name in ProduceSettings.model_fields if "topic" in nam
 
 @with_settings(ProduceSettings, hide={*_OTHER_TOPICS, "max_groups"})
 def produce(settings: ProduceSettings, file: FileArgument) -> None:
-    """Send a file's rows to Kafka or to an API."""
+    """Send a file's rows to Kafka or to an API.
+
+    \b
+    Example:
+      d3cas produce points.csv --api http://localhost:8000 --rate 200
+      d3cas produce points.csv --kafka localhost:9092
+    """
     with loading():
         from .files.producing import produce_file
 

@@ -38,6 +38,10 @@ def demo(settings: DemoSettings) -> None:
     """Cluster a generated, drifting stream, and show the clusters.
 
     It is `d3cas up` with a stream of its own, and keeps nothing.
+
+    \b
+    Example:
+      d3cas demo --port 8080
     """
     stop = _begin(settings)
     with loading():
@@ -51,6 +55,13 @@ def up(settings: FollowSettings, context: typer.Context) -> None:
     """Run worker, master and API in one process.
 
     It needs no broker. With --topics it also follows topics that you have, and writes nothing to Kafka.
+
+    \b
+    Example:
+      d3cas up --fields x,y
+      curl localhost:8000/v1/points -d '[{"x": 1.5, "y": 2}]'
+      curl localhost:8000/v1/clusters
+      d3cas up --fields x,y --kafka localhost:9092 --topics sensors
     """
     if context.params["kafka"] and not settings.follows:  # the variable may be meant for other commands
         raise InputError("say which topics to follow, with --topics or --topic-pattern")
@@ -63,7 +74,12 @@ def up(settings: FollowSettings, context: typer.Context) -> None:
 
 @with_settings(WorkerSettings)
 def worker(settings: WorkerSettings) -> None:
-    """Summarise points from Kafka. Run as many as you need."""
+    """Summarise points from Kafka. Run as many as you need.
+
+    \b
+    Example:
+      d3cas worker --kafka localhost:9092 --topics sensors --fields x,y
+    """
     stop = _begin(settings)
     with loading():
         from ..online_worker import run
@@ -73,7 +89,12 @@ def worker(settings: WorkerSettings) -> None:
 
 @with_settings(MasterSettings)
 def master(settings: MasterSettings) -> None:
-    """Merge and cluster the workers' summaries, into Redis."""
+    """Merge and cluster the workers' summaries, into Redis.
+
+    \b
+    Example:
+      d3cas master --kafka localhost:9092 --redis redis://localhost --topics sensors --fields x,y
+    """
     stop = _begin(settings)
     with loading():
         from ..offline_master import run
@@ -83,7 +104,12 @@ def master(settings: MasterSettings) -> None:
 
 @with_settings(ApiSettings)
 def api(settings: ApiSettings) -> None:
-    """Serve HTTP: clusters from Redis, points into Kafka."""
+    """Serve HTTP: clusters from Redis, points into Kafka.
+
+    \b
+    Example:
+      d3cas api --kafka localhost:9092 --redis redis://localhost --fields x,y
+    """
     stop = _begin(settings)
     with loading():
         from ..api.service import run

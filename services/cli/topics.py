@@ -1,12 +1,12 @@
 """`d3cas topics`: what to ask of those who run Kafka."""
 
 import json
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from pydantic import Field
 
 from ..common.settings import ConsumerSettings, KafkaLogin, Topic
-from .options import with_settings
+from .options import AsJson, with_settings
 
 _ONLY_WRITTEN = ("clusters", "events", "rejected", "assignments")
 _UNUSED = {"kafka", "start", *(name for name in KafkaLogin.model_fields if name.startswith("kafka_"))}
@@ -15,14 +15,13 @@ _UNUSED = {"kafka", "start", *(name for name in KafkaLogin.model_fields if name.
 class TopicsSettings(ConsumerSettings):
     """`d3cas topics`"""
 
-    format: Literal["text", "json"] = Field("text", description="For people, or for a script.")
     alert_rate: float | None = Field(
         None, description="As given to the workers, which then read one more topic."
     )
 
 
 @with_settings(TopicsSettings, hide=_UNUSED)
-def topics(settings: TopicsSettings) -> None:
+def topics(settings: TopicsSettings, as_json: AsJson = False) -> None:
     """Print the topics and ACLs that a deployment needs.
 
     It does not connect to Kafka. Give it the names that you give the services.
@@ -32,7 +31,7 @@ def topics(settings: TopicsSettings) -> None:
       d3cas topics --name team.clusters --topics sensors
     """
     needs = kafka_needs(settings)
-    print(json.dumps(needs, indent=2) if settings.format == "json" else _as_text(needs))
+    print(json.dumps(needs, indent=2) if as_json else _as_text(needs))
 
 
 def kafka_needs(settings: ConsumerSettings) -> dict[str, Any]:

@@ -181,13 +181,22 @@ class Client:
             reasons += _in_whole(one.reasons, part)
         return Prediction(labels, scores, percentiles, version, rejected, reasons)
 
-    def events(self, after: int | None = None, *, group: str | None = None) -> list[Event]:
+    def events(
+        self,
+        after: int | None = None,
+        *,
+        kind: str | Iterable[str] = (),
+        limit: int | None = None,
+        group: str | None = None,
+    ) -> list[Event]:
         """Clusters' changes, bursts and anomalies, oldest first. `after` is the last `sequence` seen."""
-        return self._api.ask(_Events, "GET", "v1/events", params=_query(after=after, group=group)).events
+        kinds = [kind] if isinstance(kind, str) else list(kind)
+        params = {**_query(after=after, limit=limit, group=group), "kind": kinds}
+        return self._api.ask(_Events, "GET", "v1/events", params=params).events
 
-    def bursts(self, *, group: str | None = None) -> list[ListedBurst]:
+    def bursts(self, *, limit: int | None = None, group: str | None = None) -> list[ListedBurst]:
         """The recent bursts of keys and of clusters, newest first."""
-        return self._api.ask(_Bursts, "GET", "v1/bursts", params=_query(group=group)).bursts
+        return self._api.ask(_Bursts, "GET", "v1/bursts", params=_query(limit=limit, group=group)).bursts
 
     def forecast(
         self,

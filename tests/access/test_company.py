@@ -26,7 +26,7 @@ def company(tmp_path_factory):
     company = Company(tmp_path_factory.mktemp("company"))
     company.up()
     try:
-        printed = subprocess.check_output(["d3cas", "topics", "--format", "json"], env=clean_env(NAMES))
+        printed = subprocess.check_output(["d3cas", "topics", "--json"], env=clean_env(NAMES))
         needs = json.loads(printed)
         needs["topics"].append(
             {"name": NAMES["D3CAS_TOPICS"], "partitions": 1, "config": {}}

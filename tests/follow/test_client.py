@@ -65,6 +65,8 @@ def test_frames_and_arrays_go_in_parts_and_the_librarys_records_come_back(url, m
         events = client.events()
         assert {type(one) for one in events} == {Event}
         assert client.events(after=events[0].sequence) == events[1:]
+        assert client.events(kind=["birth", "death"], limit=1) == events[-1:]
+        assert client.events(kind="burst") == []
 
         with pytest.raises(SendError, match=r"422: .*'y'.*0 rows were sent"):
             client.send(frame[["x", "t"]])

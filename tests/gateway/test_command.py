@@ -1,4 +1,5 @@
 import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -7,6 +8,7 @@ from importlib.metadata import version
 
 import pytest
 from rich.console import Console
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from d3cas import D3CAS
@@ -16,7 +18,7 @@ from tests.gateway.serving import blobs, start_server, without_broker
 from tests.support import wait_until
 from tests.support.process import clean_env
 
-COMMANDS = ["demo", "up", "cluster", "produce", "generate", "worker", "master", "api"]
+COMMANDS = get_command(app).commands
 HEAVY = {"numpy", "numba", "sklearn", "scipy", "fastapi", "confluent_kafka", "redis", "duckdb", "pyarrow"}
 
 
@@ -62,10 +64,14 @@ def test_no_service_or_file_command_loads_scikit_learn():
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_each_commands_help_has_an_example(command):
-    assert re.search(
-        rf"^ +d3cas {command} ", CliRunner().invoke(app, [command, "--help"]).stdout, re.MULTILINE
+def test_each_commands_help_has_an_example_that_parses(command):
+    shown = (
+        CliRunner().invoke(app, [command, "--help"]).stdout.partition("Example:\n")[2].partition("\n\n")[0]
     )
+    examples = re.findall(r"\bd3cas (\w+) ?([^>|\n]*)", shown)
+    assert command in dict(examples)
+    for name, arguments in examples:
+        COMMANDS[name].make_context(name, shlex.split(arguments))  # raises on a flag that does not exist
 
 
 def test_version(run):

@@ -108,10 +108,10 @@ def collection(kind, path):
 @pytest.mark.parametrize("kind", ["maildir", "mbox", "gzipped mbox", "tar", "zip"])
 def test_copies_are_found_in_every_collection_of_mail(kind, tmp_path):
     rows, said = run("duplicates", collection(kind, tmp_path / "mail"))
-    assert rows[0] == ["source", "first_line", "group"]
+    assert rows[0] == ["source", "first_line", "campaign"]
     assert [row[1:] for row in rows[1:]] == [["Hello", "0"], ["Hello", "-1"], ["Hello", "0"]]
     assert len({row[0] for row in rows}) == 4
-    assert "2 texts of 3 are copies, in 1 group" in said
+    assert "2 texts of 3 are copies, in 1 campaign" in said
     assert "Hello dear Ann" in said
     assert [path.name for path in tmp_path.iterdir()] == ["mail"]
 
@@ -197,18 +197,18 @@ def test_two_likely_columns_are_not_guessed_between(tmp_path):
 def test_text_steers_no_spreadsheet_and_no_terminal():
     line = f"=cmd \x1b[2J [bold]{LUNCH}"
     rows, said = run("duplicates", "-", input=f"{line}\n{line}\n")
-    assert rows == [["text", "group"], *[[f"'{line}", "0"]] * 2]
+    assert rows == [["text", "campaign"], *[[f"'{line}", "0"]] * 2]
     assert "\x1b" not in said
     assert "[bold]" in said
 
 
 def test_a_column_of_digits_stays_text_in_typed_outputs(tmp_path):
-    (tmp_path / "in").write_text("code,group\n12,1\n1.50,2\n")
+    (tmp_path / "in").write_text("code,campaign\n12,1\n1.50,2\n")
     for name in ("out.parquet", "out.jsonl"):
         run("duplicates", "in", "--text", "code", "--output", name)
     expected = [
-        {"code": "12", "input_group": 1, "group": -1},
-        {"code": "1.50", "input_group": 2, "group": -1},
+        {"code": "12", "input_campaign": 1, "campaign": -1},
+        {"code": "1.50", "input_campaign": 2, "campaign": -1},
     ]
     assert parquet.read_table("out.parquet").to_pylist() == expected
     assert list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())) == expected

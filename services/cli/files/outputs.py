@@ -22,7 +22,7 @@ from .csv_output import csv_lines
 from .json_text import JsonValues, enclose, objects
 from .report import say
 
-_ADDED_TYPES = {"cluster": pa.int64(), "score": pa.float32(), "group": pa.int64()}
+_ADDED_TYPES = {"cluster": pa.int64(), "score": pa.float32(), "campaign": pa.int64()}
 
 
 @dataclass(frozen=True)

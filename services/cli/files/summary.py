@@ -57,11 +57,11 @@ def print_k_clusters(labels: Ints, terms: list[list[str]]) -> None:
     _print(table)
 
 
-def print_groups(sizes: Ints, examples: dict[int, str]) -> None:
-    """`sizes` has every group, and `examples` those to show."""
-    table = _table(["group", "copies"], "first text")
-    for group, text in examples.items():
-        table.add_row(str(group), f"{sizes[group]:,}", _excerpt(text))
+def print_campaigns(sizes: Ints, examples: dict[int, str]) -> None:
+    """`sizes` has every campaign, and `examples` those to show."""
+    table = _table(["campaign", "copies"], "first text")
+    for campaign, text in examples.items():
+        table.add_row(str(campaign), f"{sizes[campaign]:,}", _excerpt(text))
     if more := len(sizes) - len(examples):
         table.add_row(f"{more:,} more", f"{sizes.sum() - sizes[list(examples)].sum():,}")
     _print(table)

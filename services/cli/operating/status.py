@@ -62,7 +62,7 @@ def _of_store(parts: Parts) -> Facts:
     entries = parts.groups()
     return {
         "version": status.version,
-        "age_seconds": status.committed_at and round(max(0.0, time.time() - status.committed_at), 1),
+        "age": status.committed_at and round(max(0.0, time.time() - status.committed_at), 1),
         "groups": len(entries) if status.meaning and status.meaning.group_by else None,
         "clusters": sum(entry.clusters for entry in entries),
         "points_seen": status.points_seen,
