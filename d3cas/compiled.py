@@ -1,6 +1,7 @@
 """The one place that says how kernels are compiled."""
 
 import inspect
+import logging
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,10 +12,18 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserProvidedCacheLocator
 
+log = logging.getLogger(__name__)
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise, but infinity must keep its meaning: it marks empty lanes.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+_COMPILING = (
+    "d3cas is compiling its kernels. That takes up to a minute, and happens once: they are kept on disk."
+)
+_NOT_KEPT = (
+    "d3cas cannot keep its kernels, so each start compiles them: set NUMBA_CACHE_DIR to a writable folder."
+)
 
 
 class _NamedFolder(UserProvidedCacheLocator):  # type: ignore[misc]
@@ -34,13 +43,25 @@ class _Cache(FunctionCache):  # type: ignore[misc]
 
     _impl_class = _Files
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        if (compiled := super().load_overload(signature, context)) is None:
+            _say_once(_COMPILING)
+        return compiled
+
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # the kernel still runs, and the next process compiles it again
+        try:
             super().save_overload(signature, compiled)
+        except OSError:  # the kernel still runs
+            _say_once(_NOT_KEPT)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         folders = Path(__file__).with_name("bag"), Path(inspect.getfile(self._py_func)).parent
         return *super()._index_key(signature, codegen), *map(_checksum, folders)
+
+
+@cache
+def _say_once(text: str) -> None:
+    log.warning(text)  # the lowest level that Python shows in a program that has not set up logging
 
 
 @cache
@@ -70,6 +91,8 @@ def step(function: Function) -> Function:
 
 def _compile(function: Function, **options: bool) -> Function:
     compiled = numba.njit(no_cfunc_wrapper=True, **options, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # there is no folder to keep it in
+    try:
         compiled._cache = _Cache(function)
+    except RuntimeError:  # there is no folder to keep it in
+        _say_once(_NOT_KEPT)
     return cast(Function, compiled)

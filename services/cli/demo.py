@@ -16,6 +16,7 @@ from d3cas.errors import InputError
 
 from ..api.inlet import InletUnavailableError
 from ..common.decoding import Batch
+from ..common.lifecycle import configure_logging
 from ..common.settings import UpSettings
 from . import up
 from .picture import Picture, headline
@@ -32,7 +33,7 @@ def run(settings: UpSettings, source: Source, stop: threading.Event) -> None:
         raise InputError("the demo has no groups: unset group_by, or feed `d3cas up` from `d3cas generate`")
     with tempfile.TemporaryDirectory(prefix="d3cas-demo-") as folder:
         own = settings.model_copy(update=_RECORD | {"state_dir": Path(folder)})
-        up.run(own, stop, partial(_feed, source), _show)
+        up.run(own, stop, partial(_feed, source), partial(_show, settings.log_level))
 
 
 def _feed(source: Source, running: up.Running, stop: threading.Event) -> None:
@@ -43,15 +44,18 @@ def _feed(source: Source, running: up.Running, stop: threading.Event) -> None:
                 stored.result()
 
 
-def _show(running: up.Running, stop: threading.Event) -> None:
+def _show(log_level: str, running: up.Running, stop: threading.Event) -> None:
     console, url = Console(highlight=False, markup=False, soft_wrap=True), running.address
     console.print(f"The live page:  {url}/\nThe clusters:   {url}/v1/clusters\nEvery route:    {url}/docs")
     console.print("Ctrl-C stops.\n")
     if not console.is_terminal:
+        said = None
         while not stop.wait(_LINE_SECONDS):
-            console.print(headline(running.cache.current().snapshot))
+            if said != (said := headline(running.cache.current().snapshot)):
+                console.print(said)
         return
     picture = Picture()
     with Live(console=console, auto_refresh=False) as live:
+        configure_logging(log_level, again=True)  # Live has replaced standard error, to print above itself
         while not stop.wait(_FRAME_SECONDS):
             live.update(picture.draw(running.cache.current().snapshot, *console.size), refresh=True)

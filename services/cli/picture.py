@@ -3,6 +3,7 @@
 import numpy as np
 from rich.console import Group, RenderableType
 from rich.panel import Panel
+from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
@@ -10,11 +11,12 @@ from d3cas.snapshot import Snapshot
 
 _COLOURS = ("cyan", "magenta", "yellow", "green", "blue", "red", "dark_orange", "purple", "turquoise2")
 _TABLE_WIDTH = 34
+_WAITING = "Waiting for the first snapshot."
 
 
 def headline(snapshot: Snapshot) -> str:
     if not snapshot.points_seen:
-        return "Waiting for the first snapshot. The first start compiles the kernels; later starts are quick."
+        return _WAITING
     count = len(snapshot.clusters)
     clusters = "1 cluster" if count == 1 else f"{count} clusters"
     return f"{snapshot.points_seen:,} points, {clusters}, noise weight {snapshot.noise.weight:,.0f}"
@@ -25,10 +27,11 @@ class Picture:
 
     def __init__(self) -> None:
         self._low, self._high = np.full(2, np.inf), np.full(2, -np.inf)
+        self._waiting = Spinner("dots", _WAITING)
 
     def draw(self, snapshot: Snapshot, width: int, height: int) -> RenderableType:
         if not len(snapshot.micro_clusters):
-            return Text(headline(snapshot))
+            return self._waiting
         columns, rows = min(max(width - _TABLE_WIDTH - 6, 10), 72), min(max(height - 9, 5), 28)
         sides = Table.grid(padding=(0, 1))
         sides.add_row(Panel(self._plot(snapshot, columns, rows), expand=False), _table(snapshot, rows))

@@ -11,8 +11,8 @@ log = logging.getLogger(__name__)
 _REMINDER_SECONDS = 15
 
 
-def configure_logging(level: str = "info") -> None:
-    logging.basicConfig(level=level.upper(), format="%(asctime)s %(levelname)-7s %(message)s")
+def configure_logging(level: str = "info", *, again: bool = False) -> None:
+    logging.basicConfig(level=level.upper(), format="%(asctime)s %(levelname)-7s %(message)s", force=again)
 
 
 def stop_on_signals() -> threading.Event:
