@@ -31,10 +31,8 @@ class Describer:
         self._eps = self._length(regions.level)
         ids = distinct(regions.labels)
         group = ids.searchsorted(regions.labels)
-        self._ids, self._wholes = (
-            ids.tolist(),
-            rows.pooled(group),
-        )  # a row for each id, and first for any noise
+        self._ids = ids.tolist()
+        self._wholes = rows.pooled(group)  # a row for each id, with the noise first if there is any
         self._order, self._sizes = group.argsort(kind="stable"), np.bincount(group)
         self._centers = self._wholes.center
         self._extents = self._find_extents()

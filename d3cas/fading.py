@@ -11,6 +11,8 @@ from .compiled import kernel, step
 from .parameters import Parameters
 
 DEFAULT_HALF_LIFE = 300.0
+FORGOTTEN_AFTER = 7  # half-lives, after which a lone point is dropped
+NEGLIGIBLE = 2.0**-FORGOTTEN_AFTER  # what is then left of its weight
 WANTED_WEIGHT = 5_000.0  # what the automatic half-life keeps in the bag of a slow stream
 SILENCES = 3  # how many of the longest gaps count as silence, not as the stream's pace
 _GAPS_KEPT = 2 * SILENCES  # some to spare, since a late point can split one

@@ -7,12 +7,11 @@ import numpy as np
 
 from .arrays import Floats
 from .bag.bag import Bag, BagState
-from .fading import Pace, fade_factor, starting_half_life
+from .fading import NEGLIGIBLE, Pace, fade_factor, starting_half_life
 from .micro_clusters import MicroClusters
 from .parameters import Parameters
 from .summary import Guide
 
-NEGLIGIBLE = 2.0**-7  # of a point's weight: a lone point is dropped after seven half-lives
 MAX_WAITING_VALUES = 4_000_000
 
 

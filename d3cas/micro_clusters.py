@@ -44,6 +44,11 @@ class MicroClusters:
         return cls(metric, np.zeros(rows), np.zeros(matrix), np.zeros(matrix), np.zeros(rows), np.zeros(rows))
 
     @classmethod
+    def of_points(cls, metric: Metric, positions: Floats, weights: Floats, times: Floats) -> Self:
+        """A row for each point."""
+        return cls(metric, weights, positions, np.zeros_like(positions), times, times)
+
+    @classmethod
     def join(cls, tables: Sequence[Self]) -> Self:
         if len(tables) == 1:
             return tables[0]

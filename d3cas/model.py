@@ -198,10 +198,8 @@ class Model:
         )
         if lineage.labels is not regions.labels:
             regions = replace(regions, labels=lineage.labels)
-        describer, known = (
-            Describer(rows, regions, bag.frame, self.fields),
-            previous.clusters if previous else [],
-        )
+        describer = Describer(rows, regions, bag.frame, self.fields)
+        known = previous.clusters if previous else []
         snapshot = Snapshot(
             version=previous.version + 1 if previous else 0,
             as_of=as_of,

@@ -53,12 +53,9 @@ class Summariser:
         if weights is None:
             weights = np.ones(1)
         elif not weights.all():
-            counts = weights > 0
-            points, stamps, weights = (
-                points[counts],
-                np.broadcast_to(stamps, len(points))[counts],
-                weights[counts],
-            )
+            kept = weights > 0
+            stamps = np.broadcast_to(stamps, len(points))[kept]
+            points, weights = points[kept], weights[kept]
         self._sample.add(points)
         for start in range(0, len(points), self._chunk):
             part = slice(start, start + self._chunk)
@@ -114,21 +111,18 @@ class Summariser:
                 self._bag_for(span).add_points(positions[rows], times[rows], weights[rows])
                 loose[start : start + size] = False
         if len(rows := order[loose]):
-            positions, times = positions[rows], times[rows]
+            metric = self._parameters.metric
             self._finished.append(
-                MicroClusters(
-                    self._parameters.metric, weights[rows], positions, np.zeros_like(positions), times, times
-                )
+                MicroClusters.of_points(metric, positions[rows], weights[rows], times[rows])
             )
 
     @property
     def _span(self) -> float:
+        """The guide's span, shortened until a tick holds a power of two of them."""
         span = min(self.guide.span, self._tick)
-        return (
-            span
-            if self._tick == math.inf
-            else float(self._tick / 2 ** math.ceil(math.log2(self._tick / span)))
-        )
+        if self._tick == math.inf:
+            return span
+        return float(self._tick / 2 ** math.ceil(math.log2(self._tick / span)))
 
     def _span_of(self, times: Floats) -> tuple[float, float] | None:
         """The span that holds all these times, if there is one."""

@@ -65,9 +65,8 @@ def with_names(clusters: list[Cluster], previous: list[Cluster], events: list[Ev
     """Each keeps its name. One that has none takes that of the heaviest that merged into it."""
     heirs = {id_: event.ids[0] for event in events if event.kind == "merge" for id_ in event.ids[1:]}
     named = [cluster for cluster in reversed(previous) if cluster.name is not None]
-    names = {heirs[one.id]: one.name for one in named if one.id in heirs} | {
-        one.id: one.name for one in named
-    }
+    names = {heirs[one.id]: one.name for one in named if one.id in heirs}
+    names |= {one.id: one.name for one in named}
     return [replace(one, name=names[one.id]) if one.id in names else one for one in clusters]
 
 

@@ -29,10 +29,8 @@ def load_kernels() -> None:
 @cache
 def load_text_kernels() -> None:
     """The same for a text stream."""
-    engine, texts = (
-        TextEngine(Parameters(), searchable=20),
-        [f"word{n % 3} term{n % 3} other{n}" for n in range(20)],
-    )
+    engine = TextEngine(Parameters(), searchable=20)
+    texts = [f"word{n % 3} term{n % 3} other{n}" for n in range(20)]
     engine.add(texts, None)
     engine.snapshot().assign_texts(texts)
     engine.search("word1", 1)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, Shorts, Singles
 from ..bag.frame import Frame
+from ..fading import FORGOTTEN_AFTER
 from ..micro_clusters import MicroClusters
 from ..order import distinct, even_steps, median
 from .neighbours import pool_nearest
@@ -89,7 +90,7 @@ class Baseline:
         if half_life is None:
             is_stale = settled.weight_seen < now.weight_seen / 10
         else:
-            is_stale = now.time - settled.time > 7 * half_life
+            is_stale = now.time - settled.time > FORGOTTEN_AFTER * half_life
         if is_stale or settled.points_seen < _FEW_POINTS:
             return self
         return type(self)(settled, waiting, self.frame, self.least_unit, self.wild)

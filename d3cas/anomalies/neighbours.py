@@ -21,11 +21,9 @@ def pool_nearest(
     wanted = min(max(2, round(NEIGHBOURS * drawn)), drawn)
     near, distances, shares = np.empty(wanted + 1, np.int64), np.empty(wanted + 1), np.empty(wanted + 1)
     for query in range(len(products)):
-        size, left, variance = (
-            _list_nearest(products[query], lengths, counts, wanted, near, distances),
-            wanted,
-            0.0,
-        )
+        size = _list_nearest(products[query], lengths, counts, wanted, near, distances)
+        left = wanted
+        variance = 0.0
         centre[:] = 0
         for rank in range(size):
             shares[rank], left = min(counts[near[rank]], left), left - counts[near[rank]]

@@ -85,7 +85,7 @@ class Tally:
     def add(self, keys: NDArray[np.object_], times: Floats, weights: Floats | None = None) -> None:
         """Count records. Those whose key is None are left out."""
         buckets = buckets_of(times, self.seconds)
-        for bucket, rows in _groups(buckets):
+        for bucket, rows in _by_bucket(buckets):
             own: list[Any] = keys[rows].tolist()
             if weights is None:
                 units = {key: count * _UNIT for key, count in Counter(own).items()}
@@ -100,12 +100,10 @@ class Tally:
         if not len(table):
             return
         keys = np.fromiter(table.keys, object, len(table))
-        for bucket, rows in _groups(table.buckets):
-            own, units, named = (
-                keys[rows].tolist(),
-                _in_units(table.counts[rows]),
-                (keys[rows] != "").tolist(),
-            )
+        for bucket, rows in _by_bucket(table.buckets):
+            own = keys[rows].tolist()
+            units = _in_units(table.counts[rows])
+            named = (keys[rows] != "").tolist()
             kept = list(compress(units, named))
             self._errors[bucket] += sum(units) - sum(kept)
             self._update(bucket, list(compress(own, named)), kept)
@@ -169,7 +167,7 @@ def _in_units(weights: Floats) -> list[int]:
     return list(np.rint(np.minimum(weights, _LARGEST) * _UNIT).astype(np.int64).tolist())
 
 
-def _groups(buckets: Ints) -> list[tuple[int, Ints]]:
+def _by_bucket(buckets: Ints) -> list[tuple[int, Ints]]:
     order = np.argsort(buckets, kind="stable")
     distinct, starts = np.unique(buckets[order], return_index=True)
     edges = pairwise([*starts.tolist(), len(order)])

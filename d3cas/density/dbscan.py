@@ -26,10 +26,8 @@ def dbscan(coordinates: Singles, weight: Floats, min_weight: float, before: Ints
     A cluster that would just vanish or break up is then kept at a lower threshold, and does not flicker.
     """
     count = len(weight)
-    index, needed = (
-        build_index(coordinates, np.zeros(count, np.float32)),
-        np.full(count, min_weight * (1 - 1e-9)),
-    )
+    index = build_index(coordinates, np.zeros(count, np.float32))
+    needed = np.full(count, min_weight * (1 - 1e-9))
     core, labels = _label(index, coordinates, weight, needed)
     if before is not None:
         former = distinct(before).searchsorted(before)

@@ -130,14 +130,10 @@ def _project(
         variance += count / total * (away + inner)
         # In many dimensions each row pulls the line its own way, which alone would part any two groups.
         pull = away * count / max(total - count, count) * max(0, 1 - 2 / len(line))
-        middle, half = (
-            side * (1 + 2 * (along - pull) / length),
-            max(2 * math.sqrt(3 * inner_along) / length, 1e-3),
-        )
-        low, high = (
-            (middle - half + _SPAN) / (2 * _SPAN) * _BINS,
-            (middle + half + _SPAN) / (2 * _SPAN) * _BINS,
-        )
+        middle = side * (1 + 2 * (along - pull) / length)
+        half = max(2 * math.sqrt(3 * inner_along) / length, 1e-3)
+        low = (middle - half + _SPAN) / (2 * _SPAN) * _BINS
+        high = (middle + half + _SPAN) / (2 * _SPAN) * _BINS
         if high > 0 and low < min(high, _BINS):
             for place in range(int(max(low, 0)), int(min(high, _BINS - 1)) + 1):
                 profile[place] += count * (min(high, place + 1) - max(low, place)) / (high - low)

@@ -147,10 +147,8 @@ class DenseShare(Share):
         return labels, best * self.inverse_length
 
     def cosines(self, centres: Floats) -> Points:
-        out, across = (
-            np.empty((len(self), len(centres)), self._matrix.dtype),
-            centres.T.astype(self._matrix.dtype),
-        )
+        out = np.empty((len(self), len(centres)), self._matrix.dtype)
+        across = centres.T.astype(self._matrix.dtype)
         self._threads.share(
             lambda first, last: np.matmul(self._matrix[first:last], across, out=out[first:last]),
             np.arange(len(self) + 1) * self.width,

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..fading import fade_factor
+from ..fading import FORGOTTEN_AFTER, fade_factor
 from ..results import Campaign
 from .documents import Documents
 from .linking import Links
@@ -13,7 +13,6 @@ from .state import CampaignState, Tallies
 from .tree import BLOCK, EXAMPLES
 
 HORIZON = 20_000  # the newest documents that a copy can always be matched with
-HALF_LIVES = 7  # of silence, after which a campaign is over
 COPIES_KEPT = 32  # of one campaign, so that a flood does not push the others past the horizon
 LISTED = 100
 _CAPACITY = HORIZON * 3 // 2
@@ -63,14 +62,14 @@ class Campaigns:
     def fade(self, factor: float, now: float, half_life: float) -> None:
         self._tallies.weight *= factor
         silence = (now - self._tallies.last_seen[self._groups]) / half_life
-        if silence.max(initial=0) > HALF_LIVES + 1:  # not at once, since the index has to be built again
-            self._keep(np.flatnonzero(silence <= HALF_LIVES))
+        if silence.max(initial=0) > FORGOTTEN_AFTER + 1:  # not at once, since the index has to be built again
+            self._keep(np.flatnonzero(silence <= FORGOTTEN_AFTER))
 
     def heaviest(self, now: float, half_life: float) -> list[Campaign]:
         tallies = self._tallies
         rows = np.flatnonzero((self._groups == np.arange(len(tallies))) & (tallies.size > 1))
         if half_life < math.inf:
-            rows = rows[now - tallies.last_seen[rows] <= HALF_LIVES * half_life]
+            rows = rows[now - tallies.last_seen[rows] <= FORGOTTEN_AFTER * half_life]
         top = tallies[rows[np.argsort(-tallies.weight[rows], kind="stable")[:LISTED]]]
         columns = (top.id, top.size, top.weight, top.first_seen, top.last_seen)
         return [

@@ -11,8 +11,7 @@ from ..bag.frame import Frame
 from ..density.regions import Regions
 from ..density.separation import WEIGHT_TO_STAY
 from ..errors import InputError, StateError
-from ..fading import fade_factor
-from ..fading_bag import NEGLIGIBLE
+from ..fading import NEGLIGIBLE, fade_factor
 from ..micro_clusters import MicroClusters
 from ..model import Model, ModelState
 from ..parameters import Parameters
@@ -158,15 +157,15 @@ class TextModel(Model):
             clusters=with_names(clusters, previous.clusters if previous else [], lineage.events),
             noise=Noise(lone, share, None, None, int((labels < 0).sum()), tree.evicted_weight),
             parameters=Chosen(
-                "text",
-                "euclidean",
-                self.parameters.eps,
-                None,
-                min_weight,
-                0.0,
-                None,
-                self._memory.half_life,
-                self._budget,
+                mode="text",
+                metric="euclidean",
+                eps=self.parameters.eps,
+                eps_range=None,
+                min_weight=min_weight,
+                radius=0.0,
+                scale=None,
+                half_life=self._memory.half_life,
+                max_micro_clusters=self._budget,
             ),
             notes=[] if clusters else [self._why_no_topics()],
             events=lineage.events,
@@ -185,10 +184,8 @@ class TextModel(Model):
             return np.full(len(leaves), -1)
         # A leaf that is new goes by the one that would have taken it.
         asked, labels = (leaves.label < 0) | self._restored, leaves.label.copy()
-        labels[asked], self._restored = (
-            previous.topics.assign_vectors(leaves.centroids[asked].unit())[0],
-            False,
-        )
+        labels[asked] = previous.topics.assign_vectors(leaves.centroids[asked].unit())[0]
+        self._restored = False
         return labels
 
     def _heavy_topics(self, min_weight: float, before: Ints) -> Ints:

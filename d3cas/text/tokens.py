@@ -75,11 +75,9 @@ def _scan(characters: Hashes, ends: Ints, kinds: NDArray[np.uint8]) -> tuple[Int
                 stop += 1
             length = stop - start if kind == _LETTER else min(2, stop - start)
             for first in range(start, start if kind == _GAP else stop - length + 1):
-                ids[count], spans[count, 0], spans[count, 1] = (
-                    _hash(characters, first, length),
-                    first,
-                    first + length,
-                )
+                ids[count] = _hash(characters, first, length)
+                spans[count, 0] = first
+                spans[count, 1] = first + length
                 count += 1
             start = stop
         offsets[text + 1] = count

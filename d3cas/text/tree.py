@@ -80,11 +80,9 @@ class Tree:
         """Bring each leaf's topic up to date, and give the topics' centroids."""
         leaves = self.leaves
         order = np.argsort(-leaves.weight, kind="stable")
-        items, weight, topic = (
-            leaves.centroids.strongest(_LINKED_TERMS)[order].unit(),
-            leaves.weight[order],
-            leaves.topic[order],
-        )
+        items = leaves.centroids.strongest(_LINKED_TERMS)[order].unit()
+        weight = leaves.weight[order]
+        topic = leaves.topic[order]
         level = Level(Vectors.empty(len(leaves)), items, turns=4)
         level.put(items, weight, topic)
         for _ in range(3):

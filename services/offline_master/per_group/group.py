@@ -7,6 +7,7 @@ from dataclasses import replace
 import msgspec
 
 from d3cas.errors import StateError
+from d3cas.fading import FORGOTTEN_AFTER
 from d3cas.model import ModelState
 from d3cas.results import Event
 from d3cas.snapshot import Snapshot
@@ -28,7 +29,6 @@ from .plan import Plan
 from .rates import ONLY_COUNTS, Rates, RatesState
 
 LOADED = ("state", "snapshot", "events", "catalogue", "shelf")
-_SILENT_HALF_LIVES = 7  # by then the bag has dropped a lone point
 _SILENT_SECONDS = 86_400.0  # for a group that may only be slow
 
 
@@ -71,10 +71,8 @@ class Group:
         self._shelf, past = Shelf(store, saved.segment_names()), state.past if state else HistoryState()
         if not trusted:
             self._shelf.check()
-        self._saved_segments, self._catalogue = (
-            past.segments,
-            saved.decode("catalogue", Catalogue) or Catalogue(),
-        )
+        self._saved_segments = past.segments
+        self._catalogue = saved.decode("catalogue", Catalogue) or Catalogue()
         self._history = History(self.model, plan.settings, self._shelf, past, self._catalogue, share)
         self._rates = Rates(plan.settings, state.rates if state else None)
         if not trusted and (state or entry.rates or not entry.name):
@@ -193,7 +191,7 @@ class Group:
         if half_life is None:
             return math.inf if self.model.points_seen or self._heard > -math.inf else -math.inf
         may_be_slow = not self.model.knows_pace or self._plan.settings.count_by
-        return self._heard + max(_SILENT_HALF_LIVES * half_life, _SILENT_SECONDS if may_be_slow else 0)
+        return self._heard + max(FORGOTTEN_AFTER * half_life, _SILENT_SECONDS if may_be_slow else 0)
 
     def _clustered(self, numbering: Numbering) -> Snapshot:
         self.model.snapshot = numbering.ahead_of(self.model.snapshot)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from d3cas.arrays import Floats, Ints, Mask
+from d3cas.fading import FORGOTTEN_AFTER
 from d3cas.snapshot import Snapshot
 
 from ...common.judging.labels import assign
@@ -17,7 +18,6 @@ MAX_LISTED, MAX_LISTED_BYTES = 10_000, 6_000_000
 MAX_NOISE, MAX_NOISE_BYTES = 2000, 2_000_000
 MAX_UNLABELLED, MAX_UNLABELLED_BYTES = 10_000, 8_000_000
 MAX_SHOWN_DIMENSIONS = 256
-_FADED_HALF_LIVES = 7  # by then the bag has dropped a lone point too
 
 
 class MemberPool:
@@ -68,7 +68,7 @@ def _early_and_faded(times: Floats, snapshot: Snapshot) -> tuple[Mask, Mask]:
     half_life, now = snapshot.parameters.half_life, snapshot.as_of
     if half_life is None or now is None:
         return np.zeros(len(times), bool), np.zeros(len(times), bool)
-    return times > now + half_life, times < now - _FADED_HALF_LIVES * half_life
+    return times > now + half_life, times < now - FORGOTTEN_AFTER * half_life
 
 
 def _ranks(labels: Ints, values: Floats) -> Ints:

@@ -14,6 +14,7 @@ from d3cas.counts.keys import KeyWatch
 from d3cas.counts.rows import Rows
 from d3cas.counts.series import Series, worth_stepping
 from d3cas.counts.tally import MAX_BUCKETS, KeyCounts, Tally
+from d3cas.fading import FORGOTTEN_AFTER
 from d3cas.results import Burst, Event
 from d3cas.snapshot import Snapshot
 from d3cas.summary import Summary
@@ -27,7 +28,6 @@ ONLY_COUNTS = "Nothing is clustered: --count-by was given with no features. See 
 GRACE = 1 / 12  # of a bucket, that it stays open for records which are a little out of order
 _HELD_VALUES = 4_000_000
 _LEAST_BURST = 8.0  # a bucket with less in all can start none
-_REMEMBERED = 7  # half-lives
 _STRAYED = 0.05  # of the weight
 _NEVER = -(2**62)  # before any bucket
 
@@ -142,7 +142,7 @@ class Rates:
         """The snapshot cannot label rows that it has forgotten, if many lie where it has no cluster."""
         if (half_life := snapshot.parameters.half_life) is None:
             return
-        forgotten = math.floor((now - _REMEMBERED * half_life) / self._seconds) - 1
+        forgotten = math.floor((now - FORGOTTEN_AFTER * half_life) / self._seconds) - 1
         old = rows[np.flatnonzero(rows.buckets < forgotten)]
         if len(old) and old.noise_share(snapshot) > snapshot.noise.share + _STRAYED:
             self._marks.blind = max(self._marks.blind, forgotten)
