@@ -12,7 +12,7 @@ from d3cas import D3CAS
 from d3cas.summariser import Summariser
 from d3cas_services.common import kafka, wire
 from d3cas_services.common.decoding import Batch
-from d3cas_services.common.summarising.sampling import Sampler
+from d3cas_services.common.summarising.bundler import sampled
 from d3cas_services.common.wire.bundle import Bundle
 from d3cas_services.online_worker.directions import DirectionsReader
 from tests.support import wait_until
@@ -152,11 +152,11 @@ class Replay:
 def record(settings, points):
     """Flushes as a worker makes them, each of other points."""
     layout = settings.layout()
-    summariser, sampler, flushes = Summariser(settings.parameters(), layout.dimensions), Sampler(layout), []
+    summariser, flushes = Summariser(settings.parameters(), layout.dimensions), []
     for part in np.split(points, RECORDINGS):
         summariser.add(part, 0.0)
-        sampler.add(Batch(part, None, np.zeros(len(part), np.int64), []), np.zeros(len(part)))
-        flushes.append((summariser.flush(), sampler.flush()))
+        batch = Batch(part, None, np.zeros(len(part), np.int64), [])
+        flushes.append((summariser.flush(), sampled(layout, batch, np.zeros(len(part))).records))
     return flushes
 
 

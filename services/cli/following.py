@@ -127,9 +127,7 @@ class Follower:
         flush, master = self._intake.flush(), self._master
         if not flush.progress:
             return
-        master.merge(flush.bundle, flush.rejected)
-        for event in flush.anomalies:
-            master.alert(event)
+        master.merge(flush.bundle, flush.rejected, flush.anomalies)
         master.skip(offsets=flush.skipped)
         self._clock.slack = master.guide.half_life_or_default
         self._clock.record(flush.progress)

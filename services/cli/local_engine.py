@@ -1,7 +1,6 @@
 """The worker and the master of `d3cas up`: a summariser and a model, joined by a call on one thread."""
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable
@@ -27,7 +26,7 @@ from ..common.summarising.bundler import Bundler, sampled
 from ..common.summarising.group_limit import GroupLimit
 from ..common.wire.bundle import Bundle
 from ..offline_master import Master
-from ..offline_master.turns.groups import Turn
+from ..offline_master.turns.groups import Turn, events_of
 from ..offline_master.webhook import Webhook
 
 if TYPE_CHECKING:
@@ -126,9 +125,8 @@ class LocalEngine:
         due, owes_turns = time.monotonic(), False
         try:
             while not stop.is_set():
-                if posts := self._await_input(
-                    0 if owes_turns else min(due - time.monotonic(), _WAKE_SECONDS)
-                ):
+                timeout = 0 if owes_turns else min(due - time.monotonic(), _WAKE_SECONDS)
+                if posts := self._await_input(timeout):
                     self._store_posts(posts)
                 is_idle = not (posts or (self._follower and self._follower.lag))
                 if (started := time.monotonic()) >= due or self._names or (owes_turns and is_idle):
@@ -159,9 +157,8 @@ class LocalEngine:
         for post in posts:
             self._summarise(post)
         rejected = sum(len(post.batch.rejected) for post in posts)
-        self._master.merge(Bundle.join([self._bundler.flush(), *(post.records for post in posts)]), rejected)
-        for event in thin_anomalies([event for post in posts for event in post.anomalies]):
-            self._master.alert(event)
+        bundle = Bundle.join([self._bundler.flush(), *(post.records for post in posts)])
+        self._master.merge(bundle, rejected, thin_anomalies(one for post in posts for one in post.anomalies))
         self._master.ledger.bookmarks = {**self._master.ledger.bookmarks, "clock": wire.encode(self._clock)}
         self._advance()
         if self._commit():
@@ -188,8 +185,7 @@ class LocalEngine:
         for cluster, name, group, _ in names:
             self._master.rename(cluster, name, group)
         caught_up, master = self._advance(), self._master
-        # Until a backlog's clock has started, there is no time to fade its rows to.
-        is_timed = caught_up or master.ledger.now > -math.inf or master.guide.half_life is None
+        is_timed = caught_up or not master.lacks_time
         turns = master.cluster(_TURN_SECONDS) if is_timed else []
         if self._unwritable:  # write even with nothing new, to learn whether the folder has recovered
             self._master.merge(Bundle())
@@ -197,9 +193,7 @@ class LocalEngine:
             self._note(turns)
         catching_up = self._follower is not None and self._follower.backlog.end_round()
         if self._webhook and is_stored:
-            self._webhook.tell(
-                [event for turn in turns for event in turn.snapshot.events], catching_up=catching_up
-            )
+            self._webhook.tell(events_of(turns), catching_up=catching_up)
         for *_, committed in names:
             if is_stored:
                 committed.set_result(None)

@@ -40,7 +40,7 @@ class Monitor:
     def answer(self, path: str) -> tuple[HTTPStatus, bytes]:
         if path == "/metrics":
             return HTTPStatus.OK, generate_latest(self.registry)
-        if path not in ("/healthz", "/readyz"):
+        if path not in PROBES:
             return HTTPStatus.NOT_FOUND, b"try /metrics, /healthz or /readyz\n"
         if time.monotonic() - self._beat_at > _STUCK_SECONDS:
             return HTTPStatus.SERVICE_UNAVAILABLE, b"stuck\n"

@@ -3,8 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 
 from d3cas.errors import StateError
 from d3cas.results import Event
@@ -21,7 +20,7 @@ from .per_group.alerts import newest
 from .per_group.numbering import Numbering
 from .per_group.plan import Plan
 from .per_group.rates import suits
-from .turns.groups import Groups, Turn
+from .turns.groups import Groups, Turn, events_of
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +58,11 @@ class Master:
         ledger, status = self.ledger, self.status
         return ledger.points_seen + ledger.rejected < status.points_seen + status.points_rejected
 
+    @property
+    def lacks_time(self) -> bool:
+        """Whether rows fade, but the clock has not started. A backlog is not clustered until it has."""
+        return self.ledger.now == -math.inf and self.guide.half_life is not None
+
     def directions(self) -> wire.Directions:
         roster = self.groups.roster
         known = fingerprints(roster.slots) if self.meaning.group_by and roster.is_full else None
@@ -66,19 +70,20 @@ class Master:
             self.meaning, self.guide, self.ledger.now, guides=self.groups.guides, closed_to_all_but=known
         )
 
-    def merge(self, bundle: Bundle, rejected: int = 0) -> None:
+    def merge(self, bundle: Bundle, rejected: int = 0, anomalies: Iterable[Event] = ()) -> None:
         """Raises InputError, with nothing changed, if the bundle cannot be of this model."""
         self._plan.empty.check(bundle.summary(self._plan.blank.micro_clusters))
         if bundle.keys and not suits(bundle.keys, self._plan.settings):
             if not self._warned:
                 words = "a worker has --count-by %s and --bucket %gs: its keys are not counted"
                 log.error(words, bundle.keys.field, bundle.keys.seconds)
-            lengths = {kind: own for kind, own in bundle.lengths.items() if kind != "keys"}
-            bundle, self._warned = replace(bundle, keys=None, lengths=lengths), True
+            bundle, self._warned = bundle.without("keys"), True
         accepted = self.groups.add(bundle)
         self.ledger.points_seen += accepted
         self.ledger.rejected += rejected + bundle.accepted - accepted
         self._unsaved = True
+        for event in anomalies:
+            self.alert(event)
 
     def rename(self, cluster: int, name: str | None, group: str = UNGROUPED) -> None:
         if own := self.groups.call_on(group):
@@ -102,14 +107,14 @@ class Master:
     def cluster(self, seconds: float = math.inf) -> list[Turn]:
         """New snapshots for the next commit, of as many of the changed groups as fit in about this time."""
         turns = self.groups.cluster(self._numbering, seconds)
-        if events := [event for turn in turns for event in turn.snapshot.events]:
+        if events := events_of(turns):
             self._events = newest(self._events + events)
             self.draft.held["events"] = wire.encode(self._events)
         return turns
 
-    def commit(self, *, replayable: bool = False, lag: int = 0) -> bool:
+    def commit(self, *, lag: int = 0) -> bool:
         """Write what has changed, in one step, and say whether anything had. If it raises, call it again."""
-        if changes := self.changes(replayable=replayable, lag=lag):
+        if changes := self.changes(lag=lag):
             self.write(changes)
         return bool(changes)
 
@@ -172,7 +177,9 @@ class Master:
             )
         for name in {entry.name for entry in (*ledger.entries, *self.draft.groups())}:
             self.draft.held |= erasure_of(name, self.draft)
-        fresh = Ledger(self.meaning, None, 0, ledger.rejected, ledger.skipped, bookmarks=ledger.bookmarks)
+        fresh = Ledger(
+            self.meaning, rejected=ledger.rejected, skipped=ledger.skipped, bookmarks=ledger.bookmarks
+        )
         self.draft.held |= {"groups": wire.encode([]), "events": wire.encode(self._events)}
         self.draft.held["ledger"] = wire.encode(fresh)
         return fresh, True
@@ -186,6 +193,7 @@ class Master:
         return {entry.name for entry in entries if entry.name in named or entry.changed > serial}
 
     def _resume(self, owing: set[str]) -> None:
+        """Call for a turn the groups that owe a snapshot, and all of them if the parameters are new."""
         groups, parameters = self.groups, self._plan.parameters
         groups.owing = owing | self.ledger.owing if self.status.version else set()
         for entry in groups.roster.entries.values():

@@ -36,13 +36,10 @@ def snapshot_messages(
         yield msgspec.json.encode(head | {"part": number, "parts": len(parts), "clusters": clusters})
 
 
-def region_messages(
-    snapshot: Snapshot, max_bytes: int = kafka.MAX_MESSAGE_BYTES, group: str = UNGROUPED
-) -> list[bytes]:
+def region_messages(snapshot: Snapshot, group: str = UNGROUPED) -> list[bytes]:
     """What a worker needs to assign records, in pieces."""
-    return wire.pieces_of(
-        pack(snapshot.relabelled(clusters=[], events=[])), snapshot.version, max_bytes, group
-    )
+    regions = pack(snapshot.relabelled(clusters=[], events=[]))
+    return wire.pieces_of(regions, snapshot.version, kafka.MAX_MESSAGE_BYTES, group)
 
 
 class Outgoing(NamedTuple):

@@ -29,7 +29,7 @@ from .rebuild import Rebuild
 from .reports import Bookmark, ReportReader
 from .throttle import Throttle
 from .transactions import Outlet
-from .turns.groups import Turn
+from .turns.groups import Turn, events_of
 from .webhook import Webhook
 
 log = logging.getLogger(__name__)
@@ -159,9 +159,7 @@ class Term:
             return
         if report.meaning == self._master.meaning:
             try:
-                self._master.merge(report.bundle, report.rejected)
-                for event in report.anomalies:
-                    self._master.alert(event)
+                self._master.merge(report.bundle, report.rejected, report.anomalies)
             except InputError as flaw:  # raising would stop every master at this report
                 log.error("skipped a summary: %s", flaw)
                 self._master.skip(summaries=1)
@@ -192,9 +190,7 @@ class Term:
     def _finish_round(self, merged: int, caught_up: bool) -> None:
         master = self._master
         overdue = self._call_overdue()
-        # Until a backlog's clock has started, there is no time to fade its rows to.
-        untimed = master.ledger.now == -math.inf and master.guide.half_life is not None
-        self._waits = untimed and not caught_up and not master.groups.owing
+        self._waits = master.lacks_time and not caught_up and not master.groups.owing
         turns = [] if self._waits else self._cluster(overdue)
         has_room = bool(master.groups.dropped)
         self._publish(turns)
@@ -206,8 +202,7 @@ class Term:
             self._metrics.rebuilds.inc()
         self._commit()
         if self._webhook:
-            events = [event for turn in turns for event in turn.snapshot.events]
-            self._webhook.tell(events, catching_up=self._backlog.end_round())
+            self._webhook.tell(events_of(turns), catching_up=self._backlog.end_round())
 
     def _call_overdue(self) -> set[str]:
         """In a rebuild, the groups of which readers have seen newer snapshots than the checkpoint has."""

@@ -7,7 +7,7 @@ from confluent_kafka import Message, Producer, TopicPartition
 
 from d3cas_services.common import kafka
 from d3cas_services.common.settings import WorkerSettings
-from d3cas_services.common.summarising import sampling
+from d3cas_services.common.summarising.spread import spread_sample
 from d3cas_services.common.wire import Partition
 from d3cas_services.online_worker.intake import Intake
 from d3cas_services.online_worker.pacing import Pacer, consume
@@ -67,4 +67,4 @@ def test_a_worker_is_behind_while_more_waits_than_it_read_since_its_flush(settin
 def test_a_small_cluster_is_sampled_from_a_flood_that_is_measured_in_part():
     points = np.random.default_rng(0).normal(size=(500_000, 2))
     points[1::1000] += 50
-    assert (points[sampling.spread_sample(points, 32, "euclidean"), 0] > 25).any()
+    assert (points[spread_sample(points, 32, "euclidean"), 0] > 25).any()

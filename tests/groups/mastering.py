@@ -63,12 +63,12 @@ class Rig:
     def send(self, groups, times=None):
         self.master.merge(self.bundle(groups, times))
 
-    def round(self, later=0, seconds=math.inf, **commit):
+    def round(self, later=0, seconds=math.inf):
         """Gives the new snapshots, by group."""
         self.now += later
         self.master.advance(self.now)
         turns = self.master.cluster(seconds)
-        self.master.commit(**commit)
+        self.master.commit()
         return dict(turns)
 
     @property

@@ -32,7 +32,7 @@ class Stream:
         self.master.merge(Bundle.of(summariser.flush()))
         self.master.advance(START + end)
         self.master.cluster()
-        self.master.commit(replayable=replayable)
+        self.master.write(self.master.changes(replayable=replayable))
 
     def weight(self, start=-1e9, end=1e9):
         rows = self.past.window(START + start, START + end).rows

@@ -38,7 +38,7 @@ def take_round(master, points, **options):
     master.merge(bundle_of(points))
     master.advance(0.0)
     ((_, snapshot),) = master.cluster()
-    master.commit(**options)
+    master.write(master.changes(**options))
     return snapshot
 
 

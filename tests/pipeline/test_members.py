@@ -6,14 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from d3cas.summariser import Summariser
 from d3cas_services.api.view import View
 from d3cas_services.common import kafka, wire
 from d3cas_services.common.decoding import Decoder, encode_packed
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.settings import EngineSettings
 from d3cas_services.common.summarising import sampling
-from d3cas_services.common.wire.bundle import Bundle
+from d3cas_services.common.summarising.bundler import Bundler, sampled
 from d3cas_services.offline_master import Master
 from d3cas_services.offline_master.per_group import members
 
@@ -38,10 +37,9 @@ def blob(name, x, count, note="", spread=0.1):
 def feed(store, values, time, now=None):
     """One round, by a master that has just been restored."""
     master, batch = Master(SETTINGS, store), Decoder(LAYOUT).decode(values)
-    summariser, sampler = Summariser(SETTINGS.parameters(), 2), sampling.Sampler(LAYOUT)
-    summariser.add(batch.points, time)
-    sampler.add(batch, np.full(len(values), time))
-    master.merge(Bundle.of(summariser.flush(), sampler.flush()))
+    bundler = Bundler(SETTINGS)
+    bundler.add(batch, np.full(len(values), float(time)))
+    master.merge(bundler.flush())
     master.advance(time if now is None else now)
     master.cluster()
     master.commit()
@@ -99,11 +97,9 @@ def test_wide_records_stay_within_the_bounds_on_bytes():
     settings = EngineSettings.load(dimensions=4096, keep="note")
     layout, points = settings.layout(), np.random.default_rng(0).normal(size=(400, 4096))
     batch = Decoder(layout).decode(list(encode_packed(points, None, layout, kafka.MAX_MESSAGE_BYTES)))
-    sampler = sampling.Sampler(layout)
-    sampler.add(batch, np.zeros(400))
-    sample = sampler.flush()
+    bundle = sampled(layout, batch, np.zeros(400))
+    sample = bundle.records
     assert sampling.MAX_BYTES / 2 < sample.sizes.sum() <= sampling.MAX_BYTES
-    bundle = Bundle.of(Summariser(settings.parameters(), 4096).flush(), sample)
     parts = bundle.split(kafka.MAX_MESSAGE_BYTES)
     assert sum(len(part.records or ()) for part in parts) == len(sample)
     assert max(len(wire.encode(part)) for part in parts) <= kafka.MAX_MESSAGE_BYTES
@@ -119,8 +115,8 @@ def test_an_arrow_row_keeps_its_own_id_when_an_earlier_row_is_rejected():
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
     batch = Decoder(LAYOUT).decode([b"[9, 9]", bytes(sink.getvalue())])
-    sampler = sampling.Sampler(LAYOUT)
-    sampler.add(batch, np.zeros(3), lambda index: b"key\xff")
-    sample = sampler.flush()
+    bundler = Bundler(SETTINGS)
+    bundler.add(batch, np.zeros(3), lambda index: b"key\xff")
+    sample = bundler.flush().records
     assert list(map(json.loads, sample.ids)) == ["key\\xff", 2**62 + 1, 3]
     assert list(map(json.loads, sample.fields)) == [{}, {"note": "a"}, {"note": "c"}]

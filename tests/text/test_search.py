@@ -166,7 +166,7 @@ class Service:
         self.master.merge(Bundle.of(summariser.flush()))
         self.master.advance(time)
         self.master.cluster()
-        self.master.commit(**commit)
+        self.master.write(self.master.changes(**commit))
 
     def found(self, query="news"):
         self.cache.refresh()

@@ -18,6 +18,7 @@ from ..decoding.message_keys import KeyOf, no_key
 from ..decoding.named import as_document_id, as_json
 from ..settings import EngineSettings
 from ..summarising.grouping import each_group
+from ..wire import Meaning
 from .labels import assign
 from .snapshots import SnapshotOf
 
@@ -31,8 +32,7 @@ class Lookout:
 
     def __init__(self, settings: EngineSettings) -> None:
         self._rate, self._layout = settings.alert_rate, settings.layout()
-        names = self._layout.fields or ()
-        self._names = names if len(names) == self._layout.dimensions else None
+        self._names = Meaning.of(settings).axes
 
     def find_in_groups(
         self, snapshot_of: SnapshotOf, batch: Batch, times: Floats, key_of: KeyOf = no_key
@@ -82,7 +82,7 @@ class Lookout:
 
 
 def thin_anomalies(alerts: Iterable[Event]) -> list[Event]:
-    """Bound the anomalies, in their order.
+    """The alerts in their order, with at most `MAX_EVENTS` anomalies among them.
 
     Groups take turns. Within one, the first of each kind has precedence, and then the worst.
     """

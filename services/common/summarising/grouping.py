@@ -12,6 +12,7 @@ from d3cas.arrays import Ints
 
 from ..decoding import Batch
 from ..groups import UNGROUPED
+from ..wire.bundle import order_by_group
 
 
 class Grouping:
@@ -31,7 +32,7 @@ class Grouping:
         return self._order[self._starts[place] : self._starts[place] + self.counts[place]]
 
     def sample(self, wanted: Ints) -> Ints:
-        """So many rows of each group, but no more than it has: one by chance from each of as many runs."""
+        """Up to `wanted` rows of each group: one by chance from each of as many runs of its rows."""
         if not (wanted := np.minimum(wanted, self.counts)).any():
             return np.zeros(0, np.int64)
         owners = np.arange(len(wanted)).repeat(wanted)
@@ -42,8 +43,7 @@ class Grouping:
 
     @cached_property
     def _order(self) -> Ints:
-        narrow = self.owners.astype(np.min_scalar_type(len(self.counts)))  # which NumPy sorts by radix
-        return np.argsort(narrow, kind="stable")
+        return order_by_group(self.owners, len(self.counts))
 
     @cached_property
     def _starts(self) -> Ints:
@@ -51,10 +51,14 @@ class Grouping:
 
 
 class Places(defaultdict[str, int]):
-    """Numbers names in the order in which they come, with no Python for a name."""
+    """Gives names their places, from 0, in the order in which they come. No Python code runs for a name."""
 
     def __init__(self) -> None:
         super().__init__(count().__next__)
+
+    def clear(self) -> None:
+        super().clear()
+        self.default_factory = count().__next__
 
     def number(self, names: list[Any]) -> Ints:
         return np.fromiter(map(self.__getitem__, names), np.int64, len(names))
@@ -67,7 +71,7 @@ class Places(defaultdict[str, int]):
 
 
 def each_group(batch: Batch) -> Iterator[tuple[str, Ints]]:
-    """Names and rows."""
+    """Each group's name, with its rows of the batch."""
     grouping = (places := Places()).grouping(batch)
     return ((name, grouping.rows_of(place)) for name, place in places.items())
 
@@ -83,5 +87,5 @@ def fair_share(counts: Ints, total: int) -> int:
 
 
 def padded(counts: Ints, groups: int) -> Ints:
-    """With none for the groups that have come since."""
+    """The counts, with zeros for the groups that have come since they were taken."""
     return counts if len(counts) == groups else np.append(counts, np.zeros(groups - len(counts), np.int64))

@@ -7,16 +7,17 @@ from d3cas.counts.tally import KeyCounts, Tally, buckets_of
 
 from ..decoding import Batch
 from ..decoding.batch import objects
+from ..decoding.message_keys import KeyOf
 from ..settings import EngineSettings
+from ..wire.bundle import Owned
 from .grouping import Grouping, Places
-from .point_batches import Owned
 
 _UNPOOLED_ROWS = 200_000
 _NO_KEY = 0  # its row tells that the bucket had records
 
 
 class KeyBatches:
-    """One stream's keys go into sketches. Groups could not have one each, so theirs are counted exactly."""
+    """Without groups, keys go into sketches. A sketch for each group costs too much, so theirs are exact."""
 
     _parts: list[tuple[Ints, Ints, Ints, Floats]]  # owners, buckets, keys and counts
 
@@ -28,7 +29,7 @@ class KeyBatches:
     def numbers(self) -> int:
         return 16 * max(self._tally.rows, self._pooled, len(self._keys) - 1)
 
-    def add(self, batch: Batch, times: Floats, grouping: Grouping) -> None:
+    def add(self, batch: Batch, times: Floats, grouping: Grouping, key_of: KeyOf) -> None:
         if batch.keys is None:
             return
         if batch.groups is None:

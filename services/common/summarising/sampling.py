@@ -8,8 +8,9 @@ import numpy as np
 from d3cas.arrays import Floats, Ints, Points
 
 from ..decoding import Batch, Layout
-from ..decoding.message_keys import KeyOf, no_key
+from ..decoding.message_keys import KeyOf
 from ..decoding.named import as_json
+from ..wire.bundle import Owned
 from ..wire.records import Records
 from .grouping import Grouping, fair_share, padded
 from .spread import spread_sample
@@ -24,6 +25,7 @@ _TEXT_CHARACTERS = 2000  # enough to tell a topic by
 class Sampler:
     """Holds a bounded sample between flushes. Groups share it equally, and each has at least one record."""
 
+    numbers = 0  # a bounded sample never makes a flush due
     _parts: list[Records]
     _owners: list[Ints]  # of each part's records
     _held: Ints  # how many records each group has
@@ -34,12 +36,7 @@ class Sampler:
         self._limit, self._total = min(MAX_RECORDS, fit), min(MAX_RECORDS_OF_ALL, fit)
         self._reset()
 
-    def add(
-        self, batch: Batch, times: Floats, key_of: KeyOf = no_key, grouping: Grouping | None = None
-    ) -> None:
-        if self._layout.only_counts:
-            return
-        grouping = grouping or Grouping.of_one(len(times))
+    def add(self, batch: Batch, times: Floats, grouping: Grouping, key_of: KeyOf) -> None:
         held = padded(self._held, len(grouping.counts))
         share = min(self._limit, fair_share(held + grouping.counts, self._total))
         rows = self._choose(batch.points, grouping, np.maximum(share - held, _trickle(grouping.counts)))
@@ -47,15 +44,15 @@ class Sampler:
         self._owners.append(grouping.owners[rows])
         self._held = held + np.bincount(self._owners[-1], minlength=len(held))
         if self._held.max() > 3 * self._limit or self._held.sum() > 3 * self._total + len(held):
-            records, owners = self.flush_owned()
+            records, owners = self._take()
             self._parts, self._owners = [records], [owners]
             self._held = np.bincount(owners, minlength=len(held))
 
-    def flush(self) -> Records:
-        return self.flush_owned()[0]
+    def flush(self) -> Owned:
+        return {"records": self._take()}
 
-    def flush_owned(self) -> tuple[Records, Ints]:
-        """With the place of each one's group."""
+    def _take(self) -> tuple[Records, Ints]:
+        """What is held, thinned to the bounds, with the place of each record's group."""
         records, owners, groups = Records.join(self._parts), np.concatenate(self._owners), len(self._held)
         self._reset()
         while True:

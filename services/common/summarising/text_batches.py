@@ -11,8 +11,8 @@ from ..decoding import Batch
 from ..decoding.message_keys import KeyOf
 from ..decoding.named import as_document_id, as_json
 from ..settings import EngineSettings
+from ..wire.bundle import Owned
 from .grouping import Grouping
-from .point_batches import Owned
 
 
 class TextBatches:

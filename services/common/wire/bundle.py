@@ -1,7 +1,7 @@
 """What has come for any number of groups, in one table of each kind, so that many cost little more."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple, Self
@@ -19,6 +19,7 @@ from ..groups import UNGROUPED
 from .records import Records
 
 Table = Any  # of any kind below: it has a length, and takes an array of rows as an index
+Owned = dict[str, tuple[Table, Ints]]  # tables by kind, each with the place of every row's group
 KINDS = ("micro_clusters", "evicted", "sample", "documents", "records", "keys")
 _BYTES_A_GROUP = 24  # in a message, besides its name
 
@@ -42,7 +43,7 @@ class Portion(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Bundle:
-    """Each table is in the order of `groups`, and within a group in order of arrival. None is empty."""
+    """Each table is in the order of `groups`, and within a group in order of arrival, or None for no rows."""
 
     groups: list[str] = field(default_factory=list)
     points: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # accepted, for each group
@@ -56,9 +57,9 @@ class Bundle:
 
     def __post_init__(self) -> None:
         counts = (self.points, *self.lengths.values())
-        if any(one.shape != (len(self.groups),) or one.min(initial=0) < 0 for one in counts) or {
-            kind: len(table) for kind, table in self.tables.items()
-        } != {kind: lengths.sum() for kind, lengths in self.lengths.items()}:
+        fits_groups = all(one.shape == (len(self.groups),) and one.min(initial=0) >= 0 for one in counts)
+        rows = {kind: len(table) for kind, table in self.tables.items()}
+        if not fits_groups or rows != {kind: lengths.sum() for kind, lengths in self.lengths.items()}:
             raise ValueError("the tables of the bundle do not match its groups")
 
     @classmethod
@@ -79,14 +80,13 @@ class Bundle:
         return cls([group], np.array([summary.points]), lengths, **tables)
 
     @classmethod
-    def gather(cls, groups: list[str], points: Ints, owned: Mapping[str, tuple[Table, Ints]]) -> Self:
-        """From tables in any order, each with the place in `groups` of every row's group."""
+    def gather(cls, groups: list[str], points: Ints, owned: Owned) -> Self:
+        """From tables whose rows are in any order of group."""
         tables, lengths = {}, {}
         for kind, (table, owners) in owned.items():
             if len(table):
                 is_sorted = bool((owners[1:] >= owners[:-1]).all())
-                narrow = owners.astype(np.min_scalar_type(len(groups)))  # which NumPy sorts by radix
-                tables[kind] = table if is_sorted else _rows_of(table, np.argsort(narrow, kind="stable"))
+                tables[kind] = table if is_sorted else _rows_of(table, order_by_group(owners, len(groups)))
                 lengths[kind] = np.bincount(owners, minlength=len(groups))
         return cls(groups, points, lengths, **tables)
 
@@ -102,7 +102,7 @@ class Bundle:
         for kind in KINDS:
             if having := [pair for pair in zip(bundles, places, strict=True) if kind in pair[0].lengths]:
                 owners = np.concatenate([own.repeat(one.lengths[kind]) for one, own in having])
-                owned[kind] = _joined([getattr(one, kind) for one, _ in having]), owners
+                owned[kind] = join_tables([getattr(one, kind) for one, _ in having]), owners
         return cls.gather(list(place_of), points, owned)
 
     @property
@@ -132,6 +132,12 @@ class Bundle:
                 tables[kind], lengths[kind] = _rows_of(getattr(self, kind), rows), own
         return type(self)(
             [self.groups[place] for place in places.tolist()], self.points[places], lengths, **tables
+        )
+
+    def without(self, kind: str) -> Self:
+        tables = {other: table for other, table in self.tables.items() if other != kind}
+        return type(self)(
+            self.groups, self.points, {other: self.lengths[other] for other in tables}, **tables
         )
 
     def summary(self, nothing: MicroClusters) -> Summary:
@@ -173,13 +179,18 @@ class Bundle:
         return parts + [counts.only(places) for places in runs_within(names, max_bytes)]
 
 
+def order_by_group(owners: Ints, groups: int) -> Ints:
+    """The rows in order of group, and within one as they were."""
+    return np.argsort(owners.astype(np.min_scalar_type(groups)), kind="stable")  # narrow types sort by radix
+
+
 def _rows_of(table: Table, rows: Ints) -> Table:
     if isinstance(table, MicroClusters):  # `take` is several times as fast as an index
         return MicroClusters(table.metric, *(column.take(rows, axis=0) for column in table.columns))
     return table[rows]
 
 
-def _joined(tables: list[Table]) -> Table:
+def join_tables(tables: list[Table]) -> Table:
     return np.concatenate(tables) if isinstance(tables[0], np.ndarray) else type(tables[0]).join(tables)
 
 

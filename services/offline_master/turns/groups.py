@@ -3,12 +3,13 @@
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from d3cas.arrays import Ints
+from d3cas.results import Event
 from d3cas.snapshot import Snapshot
 from d3cas.summary import Guide
 
@@ -27,12 +28,17 @@ from .schedule import Schedule
 
 _AT_ONCE = 96  # groups whose rows are taken from the inbox together
 _GUIDES, _GUIDE_VALUES = 32, 20_000
-_FADING = (1 / 64, 1 / 4)  # the half-lives after which a silent group is clustered: of one, and of very many
+# A silent group is clustered again after some half-lives: so many for each group there is, up to a limit.
+_FADING_A_GROUP, _MOST_FADING = 1 / 64, 1 / 4
 
 
 class Turn(NamedTuple):
     group: str
     snapshot: Snapshot
+
+
+def events_of(turns: Iterable[Turn]) -> list[Event]:
+    return [event for turn in turns for event in turn.snapshot.events]
 
 
 class Groups:
@@ -88,11 +94,9 @@ class Groups:
     def advance(self) -> None:
         """Merge the rows of busy groups, and of those that a full inbox can hold no longer."""
         self._survey()
-        for _ in self._caught_up(self.inbox.worth_merging()):
-            pass
+        self._catch_up(self.inbox.worth_merging())
         while len(slots := self.inbox.overflow()):
-            for _ in self._caught_up(slots):
-                pass
+            self._catch_up(slots)
 
     def cluster(self, numbering: Numbering, seconds: float) -> list[Turn]:
         """Give turns for about this long. Groups that get none keep their claim."""
@@ -103,9 +107,8 @@ class Groups:
         order = self.schedule.order()
         for start in range(0, len(order), _AT_ONCE):
             for slot, group in self._caught_up(order[start : start + _AT_ONCE]):
-                if (not turns or time.monotonic() < deadline) and (
-                    turn := self._turn(slot, group, numbering)
-                ):
+                has_time = not turns or time.monotonic() < deadline
+                if has_time and (turn := self._turn(slot, group, numbering)):
                     turns.append(turn)
             if time.monotonic() >= deadline:
                 break
@@ -117,12 +120,16 @@ class Groups:
         self.owing.discard(name)
         snapshot = group.cluster(numbering)
         self.schedule.served(slot, group.model.snapshot.micro_clusters)
-        group.entry.wake_at = group.wake_at(min(_FADING[0] * len(self.roster.entries), _FADING[1]))
+        group.entry.wake_at = group.wake_at(min(_FADING_A_GROUP * len(self.roster.entries), _MOST_FADING))
         if group.is_over:
             self.residents.erase(name)
             self.roster.remove(slot)
             self.dropped.append(name)
         return Turn(name, snapshot) if snapshot else None
+
+    def _catch_up(self, slots: Ints) -> None:
+        for _ in self._caught_up(slots):
+            pass
 
     def _caught_up(self, slots: Ints) -> Iterator[tuple[int, Group]]:
         """Each group in turn, once it has its rows and the stream's time. The caller must go through all."""

@@ -16,7 +16,7 @@ from .roster import NO_SLOT, Roster
 MAX_BYTES, MAX_SAVED_BYTES, MAX_BUNDLES = 384 << 20, 1 << 30, 1000
 _CROWDED = 0.75  # of MAX_BYTES
 _UNSAVED = 0.25  # likewise; saving takes several times as much memory
-_WORTH_TRIMMING = 0.75  # the share of a bundle that still waits
+_WORTH_TRIMMING = 0.75  # a bundle is trimmed once less than this share of it still waits
 _WORTH_MERGING_BYTES = 100_000  # of one group, beside which the cost of a call is small
 
 
@@ -53,7 +53,7 @@ class Inbox:
 
     @property
     def is_crowded(self) -> bool:
-        """Whether input that can wait should, until turns have made room. That spares an overflow."""
+        """Whether reports should stay in Kafka until turns have made room, which spares an overflow."""
         return self._bytes > _CROWDED * MAX_BYTES
 
     @property

@@ -21,7 +21,7 @@ class Residents(LRUCache[str, Group]):
         self.serial = serial  # of the next commit
         self._drafted = False  # the draft has a group's state, which is right only beside the ledger
         self._plan, self._draft = plan, draft
-        self._trusted: set[str] = set()
+        self._trusted: set[str] = set()  # those whose saved parts this master has checked
         self._fetched: dict[str, Parts] = {}
         self._in_use: dict[str, Group] = {}  # those that may have something to hand over
 
@@ -67,6 +67,7 @@ class Residents(LRUCache[str, Group]):
         self._drafted &= not save
 
     def popitem(self) -> tuple[str, Group]:
+        """The cache calls this to evict a group."""
         name, group = super().popitem()
         self._put_away(group)
         return name, group

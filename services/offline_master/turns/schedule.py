@@ -15,8 +15,8 @@ from .news import News
 _BY_CHANCE = 3.0  # the surprise that any group may show
 _DOUBLED = 4.0  # the surprise of a group whose new points are as many as its weight
 _FEW_POINTS = 10.0
-_FEW_ROWS = 200  # of a bag that doubles the cost of a turn
-_SILENT, _URGENT = 0.001, 1e12  # as so many points
+_FEW_ROWS = 200  # a turn costs twice as much with so many micro-clusters as with none
+_SILENT, _URGENT = 0.001, 1e12  # the claim of a group with no new points, and of an urgent one, in points
 
 
 class Schedule:
