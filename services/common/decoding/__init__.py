@@ -1,8 +1,8 @@
 """Messages to arrays. docs/reference/messages.md describes the formats."""
 
+from ..layout import Layout
 from .batch import Batch, Rejection
 from .decoder import Decoder, encode_rejected
-from .layout import Layout
 from .packed import encode_packed, portions
 
 __all__ = ["Batch", "Decoder", "Layout", "Rejection", "encode_packed", "encode_rejected", "portions"]

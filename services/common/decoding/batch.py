@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from d3cas.arrays import Floats, Ints, Mask, Points
 
-from .layout import Layout
+from ..layout import Layout
 from .named import Named, ReadNamed
 
 Objects = NDArray[np.object_]

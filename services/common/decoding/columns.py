@@ -11,8 +11,8 @@ from d3cas.arrays import Floats
 from d3cas.errors import InputError
 
 from ..conditions import NUMBER
+from ..layout import Layout
 from ..times import DateOrder, epoch_seconds
-from .layout import Layout
 from .paths import splits
 from .stamps import read_times
 

@@ -14,9 +14,9 @@ from d3cas.arrays import Ints
 from d3cas.checks import MAX_WEIGHT, row_faults
 from d3cas.errors import InputError
 
+from ..layout import Layout
 from .batch import Batch, Rejection
 from .groups import group_faults
-from .layout import Layout
 from .named import Named, ReadNamed, from_arrow, from_json
 from .objects import ObjectReader
 from .packed import is_arrow, open_arrow, read_arrow

@@ -11,11 +11,11 @@ import pyarrow as pa
 from d3cas.arrays import Ints
 from d3cas.errors import InputError
 
+from ..layout import Layout
 from .arrow_size import MAX_ARROW_BYTES
 from .batch import Objects, objects
 from .columns import column, find_column, to_values
 from .keys import MAX_KEY, spelt
-from .layout import Layout
 from .selection import Faults
 
 MAX_GROUP = MAX_KEY  # characters. A longer name is not cut, which could mix two groups.

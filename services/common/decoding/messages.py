@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from confluent_kafka import Message
 
+from ..layout import Layout
 from ..settings import RegistrySettings
 from .batch import Batch
 from .decoder import Decoder
-from .layout import Layout
 from .packed import portions
 
 if TYPE_CHECKING:

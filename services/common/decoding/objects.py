@@ -14,10 +14,10 @@ import numpy as np
 from d3cas.arrays import Floats, Ints
 from d3cas.errors import InputError
 
+from ..layout import Layout
 from .batch import Batch, Objects
 from .groups import as_groups
 from .keys import as_keys
-from .layout import Layout
 from .paths import MISSING, find, find_all, in_any_case, splits
 from .records import read_all, to_number
 from .selection import Faults, select

@@ -14,12 +14,12 @@ from d3cas.arrays import Floats, Points
 from d3cas.errors import InputError
 
 from ..conditions import Condition
+from ..layout import Layout
 from .arrow_size import check_size
 from .batch import Batch, Objects
 from .columns import POINT, UNNAMED_ROW, column, read_points, read_unnamed, to_floats, to_times, to_values
 from .groups import default_group, groups_of_table
 from .keys import keys_of_table
-from .layout import Layout
 from .named import CARRIER, Named
 from .selection import select
 from .texts import read_texts

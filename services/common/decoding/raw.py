@@ -6,9 +6,9 @@ import numpy as np
 
 from d3cas.errors import InputError
 
+from ..layout import Layout
 from ..times import epoch_seconds
 from .batch import Batch
-from .layout import Layout
 
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _LINE_OF_NUMBERS = re.compile(rb'[-+\d.eE,;"\s:TZ/]+')

@@ -14,9 +14,9 @@ from msgspec.structs import astuple
 from d3cas.arrays import Floats, Ints
 from d3cas.errors import InputError
 
+from ..layout import Layout
 from .batch import Batch, Objects, Rejection, objects
 from .groups import MAX_GROUP, as_groups
-from .layout import Layout
 from .stamps import read_times
 
 Value = TypeVar("Value")

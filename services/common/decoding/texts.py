@@ -11,9 +11,9 @@ from d3cas.arrays import Floats
 from d3cas.errors import InputError
 from d3cas.text.tokens import MAX_CHARACTERS
 
+from ..layout import Layout
 from .batch import Batch, Objects, objects
 from .columns import UNNAMED_ROW, column
-from .layout import Layout
 from .named import as_document_id
 from .objects import ObjectReader, kind_of
 from .paths import MISSING, find_all

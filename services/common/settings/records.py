@@ -13,7 +13,7 @@ from .base import Settings
 if TYPE_CHECKING:  # imported on use, so that `d3cas --help` loads no heavy library
     from d3cas.parameters import Metric
 
-    from ..decoding import Layout
+    from ..layout import Layout
 
 _NOT_FOR_TEXT = ("fields", "dimensions", "lat", "lon", "metric", "weight")
 
@@ -84,7 +84,7 @@ class RecordSettings(Settings):
         from d3cas.checks import MAX_DIMENSIONS
         from d3cas.text.summariser import MAP_DIMENSIONS
 
-        from ..decoding import Layout
+        from ..layout import Layout
 
         dimensions = MAP_DIMENSIONS if self.text else self.dimensions or len(self.features or ())
         if not dimensions:
@@ -124,7 +124,7 @@ class MemberSettings(RecordSettings):
         return tuple(filter(None, (self.id, *(self.keep or ()), self.count_by)))
 
     def layout(self) -> "Layout":
-        from ..decoding import Layout
+        from ..layout import Layout
 
         if self.count_by and not self.clusters:
             layout = Layout((), 1, self.time, date_order=self.date_order)

@@ -17,7 +17,7 @@ from .registry import RegistrySettings
 from .webhook import WebhookSettings
 
 if TYPE_CHECKING:  # imported on use, so that `d3cas --help` loads no heavy library
-    from ..decoding import Layout
+    from ..layout import Layout
 
 
 class WorkerSettings(MonitorSettings, RegistrySettings, ConsumerSettings, EngineSettings):

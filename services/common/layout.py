@@ -5,8 +5,8 @@ from typing import Literal
 
 from d3cas.parameters import Metric
 
-from ..conditions import Condition
-from ..times import DateOrder
+from .conditions import Condition
+from .times import DateOrder
 
 
 @dataclass(frozen=True)
