@@ -1,5 +1,7 @@
 """Many groups on one master, with no Kafka."""
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -262,6 +264,24 @@ def test_with_eps_a_small_share_evicts_nothing(make, monkeypatch):
     rig.send({"line": line} | {str(number): blob(8000) for number in range(60)})
     snapshot = rig.round()["line"]
     assert ([cluster.weight for cluster in snapshot.clusters], snapshot.noise.weight) == ([8000], 0)
+
+
+def test_list_of_groups_does_not_go_back_when_a_master_resumes_from_an_older_state(make, monkeypatch):
+    monkeypatch.setattr(core, "_STATE_BYTES_A_SECOND", 1)
+    rig = make(**FIXED)
+    rig.send({"a": blob(30)})
+    rig.round()
+    rig.send({"a": np.vstack([blob(300, 10), blob(1, 50)]), "b": blob(30)})
+    rig.master.cluster()
+    rig.master.write(rig.master.changes(replayable=True))
+    rig.start()
+    assert rig.master.behind
+    rig.master.commit()
+
+    for entry in rig.store.groups():
+        expected = copy.copy(entry)
+        expected.show(rig.store.of(entry.name).snapshot())
+        assert entry == expected
 
 
 @pytest.mark.parametrize("cramped", [False, True])

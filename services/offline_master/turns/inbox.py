@@ -15,7 +15,7 @@ from .roster import NO_SLOT, Roster
 
 MAX_BYTES, MAX_SAVED_BYTES, MAX_BUNDLES = 384 << 20, 1 << 30, 1000
 _CROWDED = 0.75  # of MAX_BYTES
-_UNSAVED = 0.25  # likewise; saving takes several times as much memory
+_UNSAVED = 0.25  # of MAX_BYTES, at most, since saving takes several times as much memory
 _WORTH_TRIMMING = 0.75  # a bundle is trimmed once less than this share of it still waits
 _WORTH_MERGING_BYTES = 100_000  # of one group, beside which the cost of a call is small
 

@@ -12,7 +12,6 @@ from ...common.state.entry import Entry
 from ..ledger import Ledger
 
 NO_SLOT = -1
-_SHOWN = ("version", "points_shown", "clusters", "weight", "as_of", "half_life", "rates")
 
 
 class Roster:
@@ -23,8 +22,7 @@ class Roster:
         for shown in published:
             entry = entries.setdefault(shown.name, Entry(shown.name, taken=ledger.last_bundle))
             if shown.version >= entry.version:
-                for fact in _SHOWN:
-                    setattr(entry, fact, getattr(shown, fact))
+                entry.show_as(shown)
         self.limit, self.capacity = limit, max(limit, len(entries))
         self.entries = dict(enumerate(entries.values()))  # by slot
         self.slots = {entry.name: slot for slot, entry in self.entries.items()}
