@@ -21,7 +21,7 @@ from .view import Page
 MAX_STEPS = 1000
 
 
-class Burst(BaseModel):
+class ListedBurst(BaseModel):
     group: str | None
     key: str | None
     cluster: int | None
@@ -40,7 +40,7 @@ class Bursts(BaseModel):
     late: float | None = Field(
         description="Records that came after their bucket closed; null for all groups."
     )
-    bursts: list[Burst]
+    bursts: list[ListedBurst]
 
 
 class Subject(OfGroup, frozen=True):
@@ -73,7 +73,7 @@ def add_bursts(app: FastAPI, cache: SnapshotCache) -> None:
     ) -> Response:
         """The bursts of keys and of clusters, newest first: of one group, or of all."""
         is_all = cache.group_by and not group
-        found, bucket, late = list[Burst](), None, 0.0
+        found, bucket, late = list[ListedBurst](), None, 0.0
         for name in _bursting(cache, limit) if is_all else [cache.entry(group).name]:
             with suppress(HTTPException):  # the group has been dropped
                 if watched := cache.watched(name):
@@ -111,11 +111,11 @@ def _bursting(cache: SnapshotCache, limit: int) -> list[str]:
     return list(dict.fromkeys(names))[:limit]
 
 
-def _bursts(watched: Watched, group: str) -> list[Burst]:
+def _bursts(watched: Watched, group: str) -> list[ListedBurst]:
     found = [asdict(one) | {"cluster": None} for one in watched.keys.bursts()]
     of_clusters = (one for one in watched.clusters.bursts() if one.key != NOISE)
     found += [asdict(one) | {"key": None, "cluster": one.key} for one in of_clusters]
-    return [Burst.model_validate(one | {"group": group or None}) for one in found]
+    return [ListedBurst.model_validate(one | {"group": group or None}) for one in found]
 
 
 def _timed(counts: list[Count]) -> list[TimedCount]:

@@ -56,14 +56,24 @@ class KafkaSettings(KafkaLogin, NameSettings):
     )
     partitions: int = Field(12, gt=0, description="How many partitions NAME.points is created with.")
     points_topic: KafkaName | None = Field(None, description="Where the API and `produce` send points.")
-    micro_clusters_topic: KafkaName | None = Field(None, description="Default: NAME.micro-clusters.")
-    guide_topic: KafkaName | None = Field(None, description="Default: NAME.guide.")
-    clusters_topic: KafkaName | None = Field(None, description="Default: NAME.clusters.")
-    regions_topic: KafkaName | None = Field(None, description="Default: NAME.regions.")
-    events_topic: KafkaName | None = Field(None, description="Default: NAME.events.")
-    assignments_topic: KafkaName | None = Field(None, description="Default: NAME.assignments.")
-    checkpoints_topic: KafkaName | None = Field(None, description="Default: NAME.checkpoints.")
-    rejected_topic: KafkaName | None = Field(None, description="Default: NAME.rejected.")
+    micro_clusters_topic: KafkaName | None = Field(
+        None, description="For the summaries. Default: NAME.micro-clusters."
+    )
+    guide_topic: KafkaName | None = Field(
+        None, description="For the master's directions. Default: NAME.guide."
+    )
+    clusters_topic: KafkaName | None = Field(None, description="For the snapshots. Default: NAME.clusters.")
+    regions_topic: KafkaName | None = Field(
+        None, description="For the workers' snapshots. Default: NAME.regions."
+    )
+    events_topic: KafkaName | None = Field(None, description="For the events. Default: NAME.events.")
+    assignments_topic: KafkaName | None = Field(
+        None, description="For the assignments. Default: NAME.assignments."
+    )
+    checkpoints_topic: KafkaName | None = Field(
+        None, description="For the checkpoints. Default: NAME.checkpoints."
+    )
+    rejected_topic: KafkaName | None = Field(None, description="For the rejections. Default: NAME.rejected.")
 
     def topic(self, kind: Topic) -> str:
         """The name of one of our topics."""
