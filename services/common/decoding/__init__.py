@@ -3,6 +3,7 @@
 from ..layout import Layout
 from .batch import Batch, Rejection
 from .decoder import Decoder, encode_rejected
-from .packed import encode_packed, portions
+from .encoding import encode_packed
+from .packed import portions
 
 __all__ = ["Batch", "Decoder", "Layout", "Rejection", "encode_packed", "encode_rejected", "portions"]

@@ -1,26 +1,23 @@
-"""Many points a message, as Arrow IPC."""
+"""Reading many points a message, as Arrow IPC."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from operator import itemgetter
 
-import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from d3cas.arrays import Floats, Points
 from d3cas.errors import InputError
 
 from ..conditions import Condition
 from ..layout import Layout
 from .arrow_size import check_size
-from .batch import Batch, Objects
-from .columns import POINT, UNNAMED_ROW, column, read_points, read_unnamed, to_floats, to_times, to_values
+from .batch import Batch
+from .columns import UNNAMED_ROW, column, read_points, read_unnamed, to_floats, to_times, to_values
 from .groups import default_group, groups_of_table
 from .keys import keys_of_table
-from .named import CARRIER, Named
+from .named import CARRIER
 from .selection import select
 from .texts import read_texts
 
@@ -93,7 +90,7 @@ def _read_table(table: pa.Table, layout: Layout, index: int, timed: bool) -> Bat
     batch = Batch(points, times, np.full(len(points), index), [], weights=weights, texts=texts, keys=keys)
     batch = replace(batch, groups=groups_of_table(table, layout))
     met = table.schema.metadata or {}
-    unmet = [condition for condition in layout.where if _mark(condition) not in met]
+    unmet = [condition for condition in layout.where if met_mark(condition) not in met]
     if not unmet:
         return batch
     wanted, faults = select(
@@ -104,75 +101,6 @@ def _read_table(table: pa.Table, layout: Layout, index: int, timed: bool) -> Bat
     return batch.only(wanted)
 
 
-def encode_packed(
-    points: Points,
-    times: Floats | None,
-    layout: Layout,
-    max_bytes: int,
-    named: Sequence[Named] = (),
-    weights: Floats | None = None,
-    texts: Objects | None = None,
-    groups: Objects | None = None,
-) -> Iterator[bytes]:
-    """Yield the points or texts as Arrow IPC streams of at most `max_bytes` each (but at least one row).
-
-    The points must meet the layout's conditions: a worker does not test those again.
-    """
-    if not len(points):
-        return
-    rows = _record_batch(points, times, weights, texts, layout)
-    row_bytes = points.itemsize * points.shape[1] + 8 * (times is not None) + 8 * (weights is not None)
-    if groups is not None:
-        rows = rows.append_column(layout.group_by, pa.array(groups, pa.string()))
-    if any(named):
-        rows = rows.append_column(CARRIER, pa.array(list(map(msgspec.json.encode, named)), pa.string()))
-    lengths = (4 + pc.binary_length(one).to_numpy() for one in rows.columns if one.type == pa.string())
-    ends = np.cumsum(sum(lengths, np.full(len(points), row_bytes)))
-    # Each column's data is padded to a multiple of eight bytes.
-    room = max_bytes - (len(_stream(rows.slice(0, 1))) - ends[0]) - 16 * rows.num_columns
-    start = 0
-    while start < len(points):
-        end = max(start + 1, int(np.searchsorted(ends, room + (ends[start - 1] if start else 0), "right")))
-        yield _stream(rows.slice(start, end - start))
-        start = end
-
-
-def _record_batch(
-    points: Points, times: Floats | None, weights: Floats | None, texts: Objects | None, layout: Layout
-) -> pa.RecordBatch:
-    if layout.text:
-        columns = {layout.text: pa.array(texts, pa.string())}
-    elif layout.only_counts:  # the keys follow, among the named fields
-        columns = {POINT: pa.nulls(len(points))}
-    elif layout.fields and not layout.has_vector:
-        columns = dict(zip(layout.fields, map(_wrapped, points.T), strict=True))
-    else:
-        name = (
-            POINT
-            if layout.fields or "point" in (layout.time, *layout.carried, *layout.selecting, *layout.grouping)
-            else "point"
-        )
-        columns = {name: pa.FixedSizeListArray.from_arrays(_wrapped(points.ravel()), layout.dimensions)}
-    if layout.time is not None and times is not None:
-        columns.setdefault(layout.time, _wrapped(times))
-    if layout.weight is not None and weights is not None:
-        columns.setdefault(layout.weight, _wrapped(weights))
-    marks = dict.fromkeys(map(_mark, layout.where), b"") or None
-    return pa.RecordBatch.from_arrays(list(columns.values()), list(columns), metadata=marks)
-
-
-def _wrapped(values: Points) -> pa.Array:
-    """As `pa.array`, which would import pandas."""
-    data = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
-
-
-def _mark(condition: Condition) -> bytes:
+def met_mark(condition: Condition) -> bytes:
+    """In a schema's metadata, it says that all the rows meet this condition."""
     return f"d3cas:where {condition}".encode()
-
-
-def _stream(rows: pa.RecordBatch) -> bytes:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, rows.schema) as writer:
-        writer.write_batch(rows)
-    return bytes(sink.getvalue())
