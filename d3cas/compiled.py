@@ -18,9 +18,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered so that they vectorise, but infinity must keep its meaning: it marks empty lanes.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-_COMPILING = (
-    "d3cas is compiling its kernels. That takes up to a minute, and happens once: they are kept on disk."
-)
+_COMPILING = "d3cas is compiling the kernels for this job. It takes up to a minute, and only the first time."
 _NOT_KEPT = (
     "d3cas cannot keep its kernels, so each start compiles them: set NUMBA_CACHE_DIR to a writable folder."
 )

@@ -30,7 +30,9 @@ class Parameters:
         for name in ("eps", "min_weight", "radius"):
             _check_positive(name, getattr(self, name))
         if self.half_life != "auto":
-            _check_positive("half_life", self.half_life)
+            _check_positive(
+                "half_life", self.half_life, " of seconds, a timedelta, 'auto', or None for never"
+            )
         for name, choices in (("metric", get_args(Metric)), ("scale", get_args(Scale))):
             if getattr(self, name) not in choices:
                 raise InputError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
@@ -53,6 +55,6 @@ class Parameters:
         return max(usual, min(16_000, 500_000 // dimensions))
 
 
-def _check_positive(name: str, value: object) -> None:
+def _check_positive(name: str, value: object, or_else: str = "") -> None:
     if value is not None and not (isinstance(value, Real) and 0 < float(value) < math.inf):
-        raise InputError(f"{name} must be a positive number, not {value!r}")
+        raise InputError(f"{name} must be a positive number{or_else}, not {value!r}")

@@ -30,7 +30,9 @@ def listen(settings: HttpSettings) -> socket.socket:
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise D3CASError(f"port {settings.port} is in use: choose another with --port") from None
-        raise D3CASError(f"cannot listen on {settings.host}:{settings.port}: {error.strerror}") from None
+        raise D3CASError(
+            f"cannot listen on {settings.host}:{settings.port} ({error.strerror}): check --host and --port"
+        ) from None
 
 
 def address(listener: socket.socket) -> str:

@@ -13,7 +13,7 @@ _UNUSED = {"lat", "lon", "metric", "time", "time_unit", "date_order", *GROUPING}
 _FILE = typer.Argument(metavar="FILE", help="A UCI bag-of-words file, texts, or a table or array of numbers.")
 
 
-@with_settings(KMeansSettings, hide=_UNUSED, short={"n_clusters": "-k"})
+@with_settings(KMeansSettings, hide=_UNUSED)
 def kmeans(settings: KMeansSettings, file: Annotated[Path, _FILE]) -> None:
     """Share documents among k clusters by the cosine.
 

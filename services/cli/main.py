@@ -1,12 +1,8 @@
-"""The `d3cas` command. Each command imports its heavy libraries when it runs, so that help is quick."""
+"""The list of commands. Each imports its heavy libraries when it runs, so that help is quick."""
 
-import gc
-import sys
 from typing import Annotated
 
 import typer
-
-from d3cas.errors import D3CASError, InputError
 
 from .bursts import bursts
 from .check import check
@@ -51,14 +47,3 @@ def _d3cas(
     ] = False,
 ) -> None:
     """Live clusters and noise of a data stream, with nothing to tune."""
-
-
-def main() -> None:
-    """Exit with 2 for a mistake in the input or the settings, and with 1 for any other failure."""
-    try:
-        app(prog_name="d3cas")
-    except (D3CASError, OSError) as error:
-        typer.echo(f"error: {' '.join(str(error).splitlines())}", err=True)
-        sys.exit(2 if isinstance(error, InputError) else 1)
-    finally:
-        gc.freeze()  # or Python walks every object once more as it exits

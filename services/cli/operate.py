@@ -90,7 +90,10 @@ def reset(settings: TargetSettings, yes: Yes = False) -> None:
 def restore(
     settings: RestoreSettings,
     to: Annotated[
-        str, typer.Option(metavar="DATE", help="The time to go back to; UTC unless it has a zone.")
+        str,
+        typer.Option(
+            metavar="DATE", help="The time to go back to, such as 2026-03-01T14:00Z; UTC by default."
+        ),
     ],
     skip_until: Annotated[
         str | None, typer.Option(metavar="DATE", help="Leave out what was sent from --to until this time.")

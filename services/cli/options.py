@@ -3,7 +3,7 @@
 import functools
 import inspect
 import logging
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -17,11 +17,10 @@ Command = Callable[..., None]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a script.")]
 
 _PLACEHOLDERS = {int: "N", float: "NUMBER", Path: "PATH"}
+_SHORT = {"n_clusters": "-k", "output": "-o"}
 
 
-def with_settings(
-    kind: type[Settings], *, hide: Collection[str] = (), short: Mapping[str, str] | None = None
-) -> Callable[[Command], Command]:
+def with_settings(kind: type[Settings], *, hide: Collection[str] = ()) -> Callable[[Command], Command]:
     """Give a Typer command a flag for each setting of `kind`, and pass it the result as `settings`.
 
     The command's other parameters stay as they are:
@@ -29,7 +28,7 @@ def with_settings(
         @with_settings(ModelSettings)
         def cluster(settings: ModelSettings, file: Path) -> None: ...
     """
-    flags = [_flag(kind, name, (short or {}).get(name)) for name in kind.model_fields if name not in hide]
+    flags = [_flag(kind, name) for name in kind.model_fields if name not in hide]
     flags.sort(key=lambda flag: flag.name in Settings.model_fields)  # the general ones come last
 
     def decorate(command: Command) -> Command:
@@ -49,14 +48,14 @@ def with_settings(
     return decorate
 
 
-def _flag(kind: type[Settings], name: str, short: str | None) -> inspect.Parameter:
+def _flag(kind: type[Settings], name: str) -> inspect.Parameter:
     """A flag is text, and None when absent: parsing, defaults and variables stay with the settings."""
     field = kind.model_fields[name]
     is_switch = field.annotation is bool
     flag = f"--{name.replace('_', '-')}"
     option = typer.Option(
         f"{flag}/--no-{flag[2:]}" if is_switch else flag,
-        *filter(None, [short]),
+        *filter(None, [_SHORT.get(name)]),
         help=_help(field),
         metavar=None if is_switch else _placeholder(field),
         show_default=False,

@@ -52,7 +52,9 @@ class Api:
         try:
             return self._http.request(method, path, **options)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            raise RequestError(f"cannot reach {self._name}: {error}") from None
+            raise RequestError(
+                f"cannot reach {self._name} ({error}): is `d3cas up` or `d3cas api` running there?"
+            ) from None
         except httpx.HTTPError as error:
             raise RequestError(f"no answer from {self._name}: {error}", in_doubt=True) from None
 

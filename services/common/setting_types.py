@@ -54,6 +54,8 @@ def _check_origins(origins: tuple[str, ...]) -> tuple[str, ...]:
 def _check_servers(servers: str) -> str:
     if "@" in servers:  # the servers are named in logs
         raise ValueError("give credentials as D3CAS_KAFKA_USERNAME and D3CAS_KAFKA_PASSWORD")
+    if servers.lower().startswith(("http://", "https://")):
+        raise ValueError("give the brokers as HOST:PORT, such as localhost:9092, and not as a web address")
     return servers
 
 
@@ -100,7 +102,8 @@ def explain(error: ValidationError) -> str:
     """Say what is wrong by the names that the user typed. Pydantic's own text would echo secrets."""
     lines = []
     for fault in error.errors():
-        reason = fault["msg"].removeprefix("Value error, ")
+        reason = fault["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
+        reason = reason.partition(", unable to parse")[0]
         name = str(fault["loc"][0]) if fault["loc"] else None
         lines.append(f"--{name.replace('_', '-')} (D3CAS_{name.upper()}): {reason}" if name else reason)
     return "; ".join(lines)

@@ -10,7 +10,7 @@ import time
 
 from confluent_kafka import KafkaException
 
-from d3cas_services.cli.main import main
+from d3cas_services.cli.__main__ import main
 from d3cas_services.common import kafka, redis_store
 from d3cas_services.common.settings import ConsumerSettings
 

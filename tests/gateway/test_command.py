@@ -84,7 +84,7 @@ def test_version(run):
         (["up"], "--fields x,y"),
         (["api"], "--fields x,y"),
         (["up", "--fields", "x,y", "--half-life", "soon"], "--half-life (D3CAS_HALF_LIFE)"),
-        (["up", "--fields", "x,y", "--eps", "-1"], "eps"),
+        (["up", "--fields", "x,y", "--eps", "-1"], "--eps (D3CAS_EPS): must be greater than 0"),
         (["worker", "--dimensions", "2", "--raw", "float16"], "--raw"),
         (["up", "--config", "absent.toml"], "absent.toml"),
     ],
@@ -94,6 +94,12 @@ def test_a_mistake_is_one_line_that_names_it(run, tmp_path, arguments, cause):
     [line] = result.stderr.splitlines()
     assert (result.returncode, line.startswith("error: "), cause in line) == (2, True, True)
     assert not list(tmp_path.iterdir())
+
+
+def test_ctrl_c_during_the_imports_prints_nothing(run, tmp_path):
+    (tmp_path / "typer.py").write_text("raise KeyboardInterrupt")  # `python -m` looks here first
+    result = run("--help")
+    assert (result.returncode, result.stderr) == (130, "")
 
 
 def test_a_port_in_use_is_a_clear_error_and_a_flag_beats_a_variable(run):

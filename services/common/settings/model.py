@@ -1,41 +1,38 @@
 """How points are clustered."""
 
-from typing import TYPE_CHECKING, Literal
-
 from pydantic import Field
 
 from d3cas.errors import InputError
+from d3cas.parameters import MAX_BUDGET, MIN_BUDGET, Parameters, Scale
 
 from ..setting_types import Duration, HalfLife
 from .records import MemberSettings, RecordSettings
-
-if TYPE_CHECKING:  # imported on use, so that `d3cas --help` loads no heavy library
-    from d3cas.parameters import Parameters
 
 
 class ModelSettings(RecordSettings):
     """The parameters of the clustering; all are optional."""
 
     eps: float | None = Field(
-        None, description="DBSCAN's neighbourhood radius (metres for geo). Default: automatic."
+        None, gt=0, description="DBSCAN's neighbourhood radius (metres for geo). Default: automatic."
     )
     min_weight: float | None = Field(
-        None, description="The weight that makes a place dense. Default: automatic."
+        None, gt=0, description="The weight that makes a place dense. Default: automatic."
     )
     half_life: HalfLife = Field(
         "auto", description="How fast points fade: auto, never, or a time such as 90s or 5m."
     )
-    scale: Literal["auto", "none"] = Field(
-        "auto", description="Whether to even out features with unlike units."
-    )
+    scale: Scale = Field("auto", description="Whether to even out features with unlike units.")
     radius: float | None = Field(
-        None, description="The radius of a micro-cluster. Default: follows the budget."
+        None, gt=0, description="The radius of a micro-cluster. Default: follows the budget."
     )
-    max_micro_clusters: int | None = Field(None, description="The budget of micro-clusters.")
+    max_micro_clusters: int | None = Field(
+        None,
+        ge=MIN_BUDGET,
+        le=MAX_BUDGET,
+        description="The budget of micro-clusters. Default: by the dimensions.",
+    )
 
-    def parameters(self) -> "Parameters":
-        from d3cas.parameters import Parameters
-
+    def parameters(self) -> Parameters:
         if self.text and (self.radius is not None or (self.eps or 0) >= 1):
             raise InputError("with --text there is no --radius, and --eps is one minus a similarity: below 1")
         chosen = self.model_dump(include={"eps", "min_weight", "scale", "radius", "max_micro_clusters"})

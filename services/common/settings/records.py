@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Literal, Self
 from pydantic import Field, model_validator
 
 from d3cas.errors import InputError
+from d3cas.parameters import Metric
 
 from ..setting_types import Conditions, Names
 from .base import Settings
 
 if TYPE_CHECKING:  # imported on use, so that `d3cas --help` loads no heavy library
-    from d3cas.parameters import Metric
-
     from ..layout import Layout
 
 _NOT_FOR_TEXT = ("fields", "dimensions", "lat", "lon", "metric", "weight")
@@ -36,7 +35,7 @@ class RecordSettings(Settings):
     date_order: Literal["day-first", "month-first"] | None = Field(
         None, description="How to read a date such as 01/02/2024."
     )
-    metric: Literal["euclidean", "cosine", "geo"] | None = Field(
+    metric: Metric | None = Field(
         None, description="The distance. Default: geo with --lat and --lon, else euclidean."
     )
     where: Conditions | None = Field(
@@ -72,7 +71,7 @@ class RecordSettings(Settings):
         return (self.lat, self.lon) if self.lat and self.lon else self.fields
 
     @property
-    def distance(self) -> "Metric":
+    def distance(self) -> Metric:
         return self.metric or ("geo" if self.lat else "euclidean")
 
     @property

@@ -37,7 +37,9 @@ def choose_features(table: Table, taken: Collection[int] = ()) -> tuple[list[int
     reasons |= {column: "a vector" for column in vectors if column not in kept}
     if not kept:
         names = ", ".join(table.names)
-        raise InputError(f"no column holds measurements: name some with --fields; the fields are: {names}")
+        raise InputError(
+            f"no column holds measurements: name some with --fields, or a text with --text; the fields are: {names}"
+        )
     return kept, {column: reason for column, reason in reasons.items() if reason}
 
 
