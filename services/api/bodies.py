@@ -34,7 +34,7 @@ def read_body(body: bytes, content_type: str, decoder: Decoder) -> Batch:
         return decoder.decode_json(_limited(_json_records(text, decoder.layout)))
     if not decoder.layout.has_points:
         return read_csv_texts(body, decoder, decoder.layout.text or decoder.layout.count_by or "")
-    return read_csv(body, content_type, decoder.layout, decoder.ignore_time)
+    return read_csv(body, content_type, decoder.layout)
 
 
 def _admit(rows: int) -> None:

@@ -26,11 +26,11 @@ from .limits import MAX_COLUMNS, MAX_ROWS, MAX_VALUES
 _SAMPLE_CHARACTERS = 1 << 18
 
 
-def read_csv(body: bytes, content_type: str, layout: Layout, ignore_time: bool) -> Batch:
+def read_csv(body: bytes, content_type: str, layout: Layout) -> Batch:
     spelling = _spelling(content_type, layout)
     try:
-        table = _table(body.lstrip(b"\r\n"), spelling, layout, ignore_time)
-        batch = _batch(table, spelling, layout, ignore_time)
+        table = _table(body.lstrip(b"\r\n"), spelling, layout)
+        batch = _batch(table, spelling, layout)
     except (UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"the body is not JSON, JSON Lines or CSV in UTF-8: {error}") from None
     except AmbiguousCommaError as error:
@@ -53,13 +53,13 @@ def _spelling(content_type: str, layout: Layout) -> Spelling:
     return Spelling(decimal=decimal, date_order=layout.date_order, time_unit="epoch")
 
 
-def _table(text: bytes, spelling: Spelling, layout: Layout, ignore_time: bool) -> Table:
+def _table(text: bytes, spelling: Spelling, layout: Layout) -> Table:
     start = io.StringIO(lines_of(text).read(_SAMPLE_CHARACTERS))
     separator, header = find_dialect(islice(start, SAMPLE_LINES), spelling, layout.fields or ())
     check_size(text.count(separator.encode()), MAX_VALUES, "values")
     check_size(len(header.names), MAX_COLUMNS, "columns")
     if not _is_header(header, layout):
-        fits = ignore_time and len(header.names) == layout.dimensions
+        fits = not layout.needs_time and len(header.names) == layout.dimensions
         names = [column_name(at) for at in range(layout.dimensions if fits else layout.width)]
         if not layout.has_vector and layout.names:
             names = list(layout.names[: len(names)])
@@ -89,9 +89,9 @@ def _is_header(header: Header, layout: Layout) -> bool:
     return header.is_written and (names_features or "number" not in map(kind_of, header.names))
 
 
-def _batch(table: Table, spelling: Spelling, layout: Layout, ignore_time: bool) -> Batch:
+def _batch(table: Table, spelling: Spelling, layout: Layout) -> Batch:
     table = with_paths(table, [*(layout.fields or ()), *_other_fields(layout)])
-    features, time = _columns(table, layout, ignore_time)
+    features, time = _columns(table, layout)
     weight = table.find(layout.weight) if layout.weight else None
     if not len(table.sample[0]):
         return Batch.empty(layout)
@@ -138,11 +138,11 @@ def _group_column(table: Table, layout: Layout) -> int | None:
     return table.find(layout.group_by)
 
 
-def _columns(table: Table, layout: Layout, ignore_time: bool) -> tuple[list[int], int | None]:
+def _columns(table: Table, layout: Layout) -> tuple[list[int], int | None]:
     """The columns of the features and of the time."""
     if not table.has_header:
-        return list(range(layout.dimensions)), None if ignore_time else layout.time_column
-    time = table.find(layout.time) if layout.time and not ignore_time else None
+        return list(range(layout.dimensions)), layout.time_column if layout.needs_time else None
+    time = table.find(layout.timed_by) if layout.timed_by else None
     if layout.fields:
         return list(map(table.find, layout.fields)), time
     taken = set(map(fold, _other_fields(layout))) if len(table.own_names) > layout.dimensions else set()

@@ -46,7 +46,7 @@ def _columns(header: list[str], decoder: Decoder, field: str) -> dict[str, int]:
     layout, table, known = decoder.layout, Table(header, lambda: iter([])), set(map(fold, header))
     if fold(field) not in known:
         raise InputError(f"the body is not JSON, JSON Lines, or CSV with a header that names {field!r}")
-    needed = [field, *layout.selecting, *filter(None, [layout.time if layout.needs_time else None])]
+    needed = [field, *layout.selecting, *filter(None, [layout.timed_by])]
     needed += layout.grouping if layout.needs_group else ()
     given = (name for name in (*layout.carried, *layout.grouping) if fold(name) in known)
     return {name: table.find(name) for name in (*needed, *given)}

@@ -27,7 +27,7 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {code: {"model": Problem} for code 
 
 
 def add_posts(app: FastAPI, cache: SnapshotCache, inlet: Inlet, layout: Layout) -> None:
-    timed, untimed = Decoder(layout), Decoder(layout, ignore_time=True)
+    timed, untimed = Decoder(layout), Decoder(layout.for_prediction())
     with_default = Decoder(replace(layout, needs_group=False))
     reception = Reception()
     described: dict[str, Any] = {

@@ -1,7 +1,7 @@
 """What a record holds."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 from d3cas.parameters import Metric
 
@@ -29,6 +29,15 @@ class Layout:
     count_by: str | None = None
     group_by: str | None = None
     needs_group: bool = True  # a prediction may leave the group out
+
+    def for_prediction(self) -> Self:
+        """Only the points matter: no time, weight or condition is read, and the group is optional."""
+        return replace(self, where=(), weight=None, needs_time=False, needs_group=False)
+
+    @property
+    def timed_by(self) -> str | None:
+        """The field that times are read from, if any are."""
+        return self.time if self.needs_time else None
 
     @property
     def only_counts(self) -> bool:
@@ -103,7 +112,7 @@ class Layout:
         """The expected record, in words for a rejection."""
         if not self.has_points:
             content = f"a text ({self.text})" if self.text else f"a key ({self.count_by})"
-            time = f" and its time ({self.time})" if self.needs_time and self.time else ""
+            time = f" and its time ({self.time})" if self.timed_by else ""
             return f"a JSON object with {content}{time}"
         numbers = "1 number" if self.dimensions == 1 else f"{self.dimensions} numbers"
         if self.fields and len(self.fields) <= 8:

@@ -85,7 +85,7 @@ def test_a_damaged_message_never_harms_its_neighbours(decoder, message):
 
 @budget(500)
 @given(
-    st.sampled_from([*DECODERS, Decoder(LAYOUTS[1], ignore_time=True)]),
+    st.sampled_from([*DECODERS, Decoder(LAYOUTS[1].for_prediction())]),
     damaged(BODIES) | st.binary(max_size=40),
     st.sampled_from(["", "text/csv", "application/x-ndjson"]),
 )

@@ -167,7 +167,7 @@ def test_a_csv_body_needs_a_header_to_name_its_groups():
     ],
 )
 def test_a_prediction_may_leave_its_group_out(body, groups):
-    assert read_body(body, "", Decoder(FLAT, ignore_time=True)).groups.tolist() == groups
+    assert read_body(body, "", Decoder(FLAT.for_prediction())).groups.tolist() == groups
 
 
 @pytest.mark.parametrize("given", [{"raw": "float32", "group_by": "g"}, {"group_by": "x"}])

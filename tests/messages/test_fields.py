@@ -11,8 +11,9 @@ from d3cas_services.common.decoding import Decoder, encode_packed
 from d3cas_services.common.settings import WorkerSettings
 
 
-def decoder(ignore_time=False, **given):
-    return Decoder(WorkerSettings.load(**given).layout(), ignore_time=ignore_time)
+def decoder(predicts=False, **given):
+    layout = WorkerSettings.load(**given).layout()
+    return Decoder(layout.for_prediction() if predicts else layout)
 
 
 def as_json(records):
@@ -128,7 +129,7 @@ def test_a_posted_csv_is_filtered_and_weighed_but_a_prediction_is_not():
     given, body = {"fields": "x", "where": "k=a", "weight": "w"}, b"k,w,x\nb,1,1\na,2,2\na,oops,3\n"
     batch = read_body(body, "text/csv", decoder(**given))
     assert (batch.points.tolist(), batch.weights.tolist(), len(batch.rejected)) == ([[2]], [2], 1)
-    assert len(read_body(body, "text/csv", decoder(ignore_time=True, **given)).points) == 3
+    assert len(read_body(body, "text/csv", decoder(predicts=True, **given)).points) == 3
 
 
 @pytest.mark.parametrize("write", [as_json, as_arrow])
@@ -174,6 +175,6 @@ def test_a_record_that_lacks_a_conditions_field_in_every_case_is_passed_over():
 
 
 def test_a_prediction_is_not_asked_for_a_time():
-    for ignore_time in (True, False):
-        [rejection] = decoder(ignore_time, fields="x,y", time="t").decode([b"[1]"]).rejected
-        assert ("the time" in rejection.reason) != ignore_time
+    for predicts in (True, False):
+        [rejection] = decoder(predicts, fields="x,y", time="t").decode([b"[1]"]).rejected
+        assert ("the time" in rejection.reason) != predicts

@@ -63,17 +63,17 @@ def read_points(table: pa.Table, layout: Layout, others: Collection[str | None])
     return np.column_stack([to_floats(one) for one in columns])
 
 
-def read_unnamed(rows: pa.ChunkedArray, layout: Layout, *, timed: bool) -> tuple[Floats, Floats | None]:
-    """The points and the times. Unless `timed`, the rows may leave the time out."""
+def read_unnamed(rows: pa.ChunkedArray, layout: Layout) -> tuple[Floats, Floats | None]:
+    """The points and the times. In a prediction, the rows may leave the time out."""
     if layout.needs_names:
         raise InputError(layout.no_names)
-    widths = (layout.width,) if timed else (layout.width, layout.dimensions)
+    widths = (layout.width,) if layout.needs_time else (layout.width, layout.dimensions)
     if (width := getattr(rows.type, "list_size", None)) not in widths:
         raise InputError(
             f"the rows hold {width or 'no fixed count of'} numbers; expected {layout.describe()}"
         )
     values = _vectors(rows.combine_chunks(), rows.type.list_size)
-    if not timed or layout.time_column is None:
+    if not layout.needs_time or layout.time_column is None:
         return values[:, : layout.dimensions], None
     if values.dtype == np.float32:
         raise InputError("float32 is too coarse for a time: send float64")

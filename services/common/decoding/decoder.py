@@ -35,32 +35,25 @@ _REJECTED_NOTE = re.compile(rb"d3cas rejected (\d{1,7}): (.*)", re.DOTALL)
 
 
 class Decoder:
-    """Turns messages of any mix of formats into one batch. A bad message or row is rejected alone.
+    """Turns messages of any mix of formats into one batch. A bad message or row is rejected alone."""
 
-    With `ignore_time`, only the points matter: there are no times, weights or conditions,
-    and a row may leave its group out.
-    """
-
-    def __init__(self, layout: Layout, *, ignore_time: bool = False) -> None:
-        if ignore_time:
-            layout = replace(layout, where=(), weight=None, needs_time=False, needs_group=False)
+    def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self.ignore_time = ignore_time
         if layout.text:
-            self._read_named(TextReader(layout, layout.text, ignore_time).read)
+            self._read_named(TextReader(layout, layout.text).read)
         elif layout.only_counts:
-            self._read_named(ObjectReader(layout, ignore_time).read)
+            self._read_named(ObjectReader(layout).read)
         else:
-            self._read_points(layout, ignore_time)
+            self._read_points(layout)
 
     def _read_named(self, read: ReadMany) -> None:
         """One reader takes every message, and rejects what is no JSON object or string."""
         self._arrays = self._lines = self._plain_lines = read
         self._quick = self._json = dict.fromkeys((b"{", b'"'), read)
 
-    def _read_points(self, layout: Layout, ignore_time: bool) -> None:
-        self._objects = ObjectReader(layout, ignore_time)
-        self._records = records = RecordReader(layout, ignore_time)
+    def _read_points(self, layout: Layout) -> None:
+        self._objects = ObjectReader(layout)
+        self._records = records = RecordReader(layout)
         self._arrays, self._lines = self._nameless(records.json_array), self._nameless(records.csv_line)
         self._plain_lines = self._nameless(records.plain_csv_line)
         objects = records.read_objects if layout.is_flat else self._objects.read
@@ -89,7 +82,7 @@ class Decoder:
 
     def decode_arrow(self, body: bytes, admit: Callable[[int], object]) -> Batch:
         """Decode Arrow, with each row as its own source. `admit` may refuse the count of rows, by raising."""
-        batch = read_arrow(body, self.layout, 0, timed=not self.ignore_time)
+        batch = read_arrow(body, self.layout, 0)
         admit(count := len(batch.source) + batch.passed_over)
         named = cache(lambda: from_arrow(open_arrow(body), list(range(count)), self.layout.carried))
         rows = replace(batch, source=batch.places(np.arange(len(batch.source))), place=None)
@@ -145,16 +138,13 @@ class Decoder:
 
     def _checked(self, parts: list[Batch], read_named: ReadNamed) -> Batch:
         batch = Batch.join(self.layout, parts)
-        faults = {}
+        layout, faults = self.layout, {}
         if batch.weights is not None:
             unweighed = np.flatnonzero(~((batch.weights >= 0) & (batch.weights <= MAX_WEIGHT))).tolist()
-            faults = dict.fromkeys(
-                unweighed, f"{self.layout.weight} is not a weight from 0 to {MAX_WEIGHT:g}"
-            )
+            faults = dict.fromkeys(unweighed, f"{layout.weight} is not a weight from 0 to {MAX_WEIGHT:g}")
         if batch.times is not None:
             untimed = np.flatnonzero(~np.isfinite(batch.times)).tolist()
-            faults |= dict.fromkeys(untimed, f"{self.layout.time} is not a time")
-        layout = self.layout
+            faults |= dict.fromkeys(untimed, f"{layout.time} is not a time")
         if layout.group_by and batch.groups is not None:
             faults |= group_faults(batch.groups, layout.group_by, needed=layout.needs_group)
         if layout.only_counts:
@@ -165,7 +155,7 @@ class Decoder:
         else:
             faults |= null_faults(batch.texts, layout.text or "")
         batch = replace(batch.without(faults), read_named=read_named if layout.carried else None)
-        return with_ids(batch, layout.id) if layout.text and layout.id and not self.ignore_time else batch
+        return with_ids(batch, layout.id) if layout.text and layout.id and layout.needs_time else batch
 
 
 def _bulk_first(

@@ -59,11 +59,8 @@ def _record_batch(
     elif layout.fields and not layout.has_vector:
         columns = dict(zip(layout.fields, map(_wrapped, points.T), strict=True))
     else:
-        name = (
-            POINT
-            if layout.fields or "point" in (layout.time, *layout.carried, *layout.selecting, *layout.grouping)
-            else "point"
-        )
+        taken = (layout.time, *layout.carried, *layout.selecting, *layout.grouping)
+        name = POINT if layout.fields or "point" in taken else "point"
         columns = {name: pa.FixedSizeListArray.from_arrays(_wrapped(points.ravel()), layout.dimensions)}
     if layout.time is not None and times is not None:
         columns.setdefault(layout.time, _wrapped(times))

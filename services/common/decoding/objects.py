@@ -28,9 +28,9 @@ _MISSING_FIELD = re.compile(r"missing required field `([^`]+)`")
 
 
 class ObjectReader:
-    def __init__(self, layout: Layout, ignore_time: bool) -> None:
+    def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._time = None if ignore_time else layout.time
+        self._time = layout.timed_by
         others = (layout.text, layout.count_by, layout.group_by, self._time)
         names = [*(layout.fields or ()), *filter(None, others), *layout.selecting]
         keys = {*names, *(key for name in names for key, _ in splits(name))}

@@ -66,25 +66,25 @@ def checked_arrow(value: bytes) -> pa.Table:
     return table
 
 
-def read_arrow(value: bytes, layout: Layout, index: int, *, timed: bool = True) -> Batch:
+def read_arrow(value: bytes, layout: Layout, index: int) -> Batch:
     """The rows of an Arrow IPC stream or file. A null becomes NaN."""
     try:
         table = checked_arrow(value)
         if group := default_group(table, layout):
             layout = replace(layout, needs_group=False)
-        return _read_table(table, layout, index, timed).in_group(group)
+        return _read_table(table, layout, index).in_group(group)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"unreadable Arrow message: {str(error)[:200]}") from None
 
 
-def _read_table(table: pa.Table, layout: Layout, index: int, timed: bool) -> Batch:
+def _read_table(table: pa.Table, layout: Layout, index: int) -> Batch:
     texts = read_texts(table, layout.text) if layout.text else None
     if layout.has_points and table.column_names == [UNNAMED_ROW]:
-        points, times = read_unnamed(table.column(0), layout, timed=timed)
+        points, times = read_unnamed(table.column(0), layout)
         return Batch(np.ascontiguousarray(points), times, np.full(len(points), index), [])
     others = {layout.time, CARRIER, *layout.carried, *layout.selecting, *layout.grouping}
     points = read_points(table, layout, others) if layout.has_points else np.empty((len(table), 0))
-    times = to_times(column(table, layout.time), layout.date_order) if timed and layout.time else None
+    times = to_times(column(table, layout.timed_by), layout.date_order) if layout.timed_by else None
     weights = None if layout.weight is None else to_floats(column(table, layout.weight)).astype(float)
     keys = keys_of_table(table, layout.count_by) if layout.count_by else None
     batch = Batch(points, times, np.full(len(points), index), [], weights=weights, texts=texts, keys=keys)

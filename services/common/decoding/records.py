@@ -30,13 +30,13 @@ _UNREADABLE = (ValueError, TypeError, RecursionError, msgspec.MsgspecError, csv.
 class RecordReader:
     """Reads records into rows of `layout.width` values, and lists of rows into arrays."""
 
-    def __init__(self, layout: Layout, ignore_time: bool) -> None:
+    def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._timed = layout.time is not None and not ignore_time
-        self._widths = {layout.width, layout.dimensions} if ignore_time else {layout.width}
+        self._timed = layout.timed_by is not None
+        self._widths = {layout.width} if layout.needs_time else {layout.width, layout.dimensions}
         columns: list[Any] = [(f"v{column}", float) for column in range(layout.dimensions)]
         if layout.width > layout.dimensions:
-            columns.append(("time", Any, None) if ignore_time else ("time", float | str))
+            columns.append(("time", float | str) if layout.needs_time else ("time", Any, None))
         self._row = msgspec.defstruct("Row", columns, gc=False, array_like=True, forbid_unknown_fields=True)
         self.json_array: Callable[[bytes], Row] = msgspec.json.Decoder(self._row, strict=False).decode
         if layout.is_flat:

@@ -21,8 +21,8 @@ from .selection import Faults
 
 
 class TextReader(ObjectReader):
-    def __init__(self, layout: Layout, field: str, ignore_time: bool) -> None:
-        super().__init__(layout, ignore_time)
+    def __init__(self, layout: Layout, field: str) -> None:
+        super().__init__(layout)
         self._field, self._parse_json, self._parse = field, self._parse, self._record
 
     def _record(self, data: Any) -> Any:

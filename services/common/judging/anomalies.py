@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from typing import TypeGuard
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Lookout:
         """Each record is judged by its own group's snapshot."""
         events = []
         for group, rows in each_group(batch) if self._rate else ():
-            if (snapshot := snapshot_of(group)) is not None and snapshot.recent.total >= WARM_UP:
+            if _knows_what_is_rare(snapshot := snapshot_of(group)):  # asked first, to spare taking its rows
                 found = self.find(snapshot, batch.at(rows), times[rows], key_of)
                 events += [replace(event, group=group or None) for event in found]
         return thin_anomalies(events)
@@ -49,9 +50,7 @@ class Lookout:
         self, snapshot: Snapshot | None, batch: Batch, times: Floats, key_of: KeyOf = no_key
     ) -> list[Event]:
         """The snapshot must not have learnt the batch."""
-        if not self._rate or snapshot is None or snapshot.recent.total < WARM_UP:
-            return []
-        if not (len(times) and len(snapshot.micro_clusters)):
+        if not (self._rate and len(times) and _knows_what_is_rare(snapshot)):
             return []
         if batch.texts is None:
             labels, scores, nearest = snapshot.judge(METRICS[self._layout.metric].positions(batch.points))
@@ -79,6 +78,10 @@ class Lookout:
             weight = 1.0 if batch.weights is None else float(batch.weights[row])
             events.append(Event(0, 0, "anomaly", ids, float(times[row]), weight, anomaly=anomaly))
         return thin_anomalies(events)
+
+
+def _knows_what_is_rare(snapshot: Snapshot | None) -> TypeGuard[Snapshot]:
+    return snapshot is not None and snapshot.recent.total >= WARM_UP and len(snapshot.micro_clusters) > 0
 
 
 def thin_anomalies(alerts: Iterable[Event]) -> list[Event]:
