@@ -66,7 +66,7 @@ class Job(NamedTuple):
     large: int
     python: Callable | None
     command: list[str]
-    served: list[str] | None = None  # the services' flags
+    served: list[str] | None = None  # the services' settings, as flags
     reads: tuple[str, ...] = ()
 
 
@@ -179,12 +179,14 @@ def _command_seconds(command, frame):
 @contextmanager
 def _served(flags, *, through_kafka):
     with new_deployment() as deployment, TemporaryDirectory() as folder:
+        for flag, value in zip(flags[::2], flags[1::2], strict=True):
+            deployment.env[f"D3CAS_{flag[2:].replace('-', '_').upper()}"] = value
         if through_kafka:
-            worker, _ = deployment.start("worker", *flags), deployment.start("master", *flags)
-            port = start_server(deployment, "api", *flags)
+            worker, _ = deployment.start("worker"), deployment.start("master")
+            port = start_server(deployment, "api")
             wait_until(lambda: "reading 12 partitions" in worker.log(), PATIENCE_SECONDS)
         else:
-            port = start_server(deployment, "up", *flags, "--state-dir", folder)
+            port = start_server(deployment, "up", "--state-dir", folder)
         kafka = {"kafka": deployment.env["D3CAS_KAFKA"], "name": deployment.name} if through_kafka else {}
         with Client(f"http://127.0.0.1:{port}", timeout=PATIENCE_SECONDS, **kafka) as client:
             yield client
@@ -196,9 +198,15 @@ def _send_and_read(client, frame, reads):
 
 def _send(client, frame):
     """Until the snapshots hold it all."""
-    total = client.clusters().points_seen + len(frame)
+    total = _shown(client) + len(frame)
     client.send(frame)
-    wait_until(lambda: client.clusters().points_seen >= total, PATIENCE_SECONDS, interval=0.1)
+    wait_until(lambda: _shown(client) >= total, PATIENCE_SECONDS, interval=0.1)
+
+
+def _shown(client):
+    if groups := client.groups():  # far shorter than all their clusters
+        return sum(group.points_seen - group.points_waiting for group in groups)
+    return client.clusters().points_seen
 
 
 def _seconds(call, *arguments):
