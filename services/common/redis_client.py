@@ -31,6 +31,8 @@ def make_redis(settings: RedisSettings) -> redis.Redis:
             socket_connect_timeout=2,
             socket_timeout=5,
             retry=Retry(NoBackoff(), 1),  # once, for a pooled connection that died while unused
+            # After a failover the address leads to the new primary, but only on a new connection.
+            retry_on_error=[redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError],
         )
         pool = client.connection_pool
         pool.connection_class(**pool.connection_kwargs)  # tries the URL's options, without connecting
@@ -45,4 +47,10 @@ def describe_failure(error: redis.RedisError) -> str:
         return "refused the credentials: check D3CAS_REDIS_PASSWORD, or the user and password in D3CAS_REDIS"
     if isinstance(error, redis.exceptions.NoPermissionError):
         return f"denies this user a right: {error}"
+    if isinstance(error, redis.OutOfMemoryError):
+        return "is full: raise its maxmemory"
+    if isinstance(error, redis.ReadOnlyError):
+        return "is a read-only replica: give the primary's address"
+    if isinstance(error, redis.exceptions.AskError | redis.exceptions.ClusterCrossSlotError):
+        return "is part of a Redis Cluster, which d3cas cannot use: give a standalone server"
     return f"is unavailable: {error}"

@@ -5,7 +5,6 @@ import threading
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from itertools import chain
 from typing import cast
 
 import redis
@@ -17,6 +16,7 @@ from .state.store import LeaseLostError, Store, StoreUnavailableError
 log = logging.getLogger(__name__)
 
 LEASE_SECONDS = 5.0
+_STEP_BYTES = 100 << 20  # Redis serves nobody during a script, which takes up to a second for this much
 _LOST = "this master no longer holds the lease in Redis, or Redis has lost data"
 
 # Each script checks the lease in the step that acts on it, and is harmless when run twice.
@@ -33,12 +33,20 @@ _WRITE = _IF_CURRENT + (
     "else redis.call('HSET', KEYS[2], ARGV[i], ARGV[i + 1]) end end "
     "redis.call('HSET', KEYS[2], 'writes', ARGV[2] + 1) return 1"
 )
+# A write of several steps is made on a copy, KEYS[3], which takes the model's place once it has them all.
+_COPY = _IF_CURRENT + "redis.call('UNLINK', KEYS[3]) redis.call('COPY', KEYS[2], KEYS[3]) return 1"
+_SWAP = _IF_HOLDER + (
+    "if redis.call('HGET', KEYS[3], 'writes') == ARGV[2] then "
+    "redis.call('UNLINK', KEYS[2]) redis.call('RENAME', KEYS[3], KEYS[2]) end "
+    "return redis.call('HGET', KEYS[2], 'writes') == ARGV[2]"
+)
 
 
 class RedisStore(Store):
     def __init__(self, settings: RedisSettings, lease_seconds: float = LEASE_SECONDS) -> None:
         self._redis = make_redis(settings)
         self.keys = (f"{settings.name}:lease", f"{settings.name}:model")
+        self.draft_key = f"{settings.name}:draft"
         self._lease_ms = int(lease_seconds * 1000)
         self._token = ""
         self._writes = 0
@@ -62,6 +70,7 @@ class RedisStore(Store):
             if not self._redis.set(self.keys[0], token, nx=True, px=self._lease_ms):
                 return False
             self._writes = int(cast(bytes | None, self._redis.hget(self.keys[1], "writes")) or 0)
+            self._redis.delete(self.draft_key)  # of a master that died in a large write
         self._token, self._ended = token, threading.Event()
         threading.Thread(target=self._renew, args=(token, self._ended), name="lease", daemon=True).start()
         return True
@@ -70,17 +79,22 @@ class RedisStore(Store):
         self._ended.set()
         token, self._token = self._token, ""
         with suppress(StoreUnavailableError):  # the lease then runs out by itself
-            self._as_holder(_RELEASE, token)
+            self._run(_RELEASE, self.keys, token)
 
     def has_writer(self) -> bool:
         with self._reaching():
             return bool(self._redis.exists(self.keys[0]))
 
     def write(self, changes: Mapping[str, bytes | None]) -> None:
-        fields = chain.from_iterable((key.encode(), data or b"") for key, data in changes.items())
-        if not self._as_holder(_WRITE, self._token, str(self._writes), *fields):
-            raise LeaseLostError(_LOST)
-        self._writes += 1
+        steps, (lease, model), draft = _steps(changes), self.keys, self.draft_key
+        if len(steps) == 1:
+            self._change(_WRITE, self.keys, self._writes, *steps[0])
+        else:
+            self._change(_COPY, (lease, model, draft), self._writes)
+            for writes, fields in enumerate(steps, self._writes):
+                self._change(_WRITE, (lease, draft), writes, *fields)
+            self._change(_SWAP, (lease, model, draft), self._writes + len(steps))
+        self._writes += len(steps)
 
     def confirm_lease(self) -> None:
         """Raises LeaseLostError unless this is still the writer."""
@@ -130,11 +144,15 @@ class RedisStore(Store):
                     ended.set()
 
     def _extend(self, token: str) -> bool:
-        return self._as_holder(_RENEW, token, str(self._writes), str(self._lease_ms))
+        return self._run(_RENEW, self.keys, token, str(self._writes), str(self._lease_ms))
 
-    def _as_holder(self, script: str, token: str, *arguments: str | bytes) -> bool:
+    def _change(self, script: str, keys: Sequence[str], writes: int, *fields: bytes) -> None:
+        if not self._run(script, keys, self._token, str(writes), *fields):
+            raise LeaseLostError(_LOST)
+
+    def _run(self, script: str, keys: Sequence[str], *arguments: str | bytes) -> bool:
         with self._reaching():
-            return bool(self._redis.eval(script, len(self.keys), *self.keys, token, *arguments))
+            return bool(self._redis.eval(script, len(keys), *keys, *arguments))
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
@@ -142,3 +160,17 @@ class RedisStore(Store):
             yield
         except redis.RedisError as error:
             raise StoreUnavailableError(f"Redis at {self.address} {describe_failure(error)}") from error
+
+
+def _steps(changes: Mapping[str, bytes | None]) -> list[list[bytes]]:
+    """The fields and values of each call of `_WRITE`."""
+    steps: list[list[bytes]] = [[]]
+    size = 0
+    for key, data in changes.items():
+        value = data or b""
+        if size and size + len(value) > _STEP_BYTES:
+            steps.append([])
+            size = 0
+        steps[-1] += key.encode(), value
+        size += len(value)
+    return steps

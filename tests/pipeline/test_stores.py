@@ -4,11 +4,13 @@ from contextlib import ExitStack
 import pytest
 import redis
 
+from d3cas_services.common import redis_store
 from d3cas_services.common.file_store import FileStore
 from d3cas_services.common.redis_store import RedisStore
 from d3cas_services.common.settings import RedisSettings
 from d3cas_services.common.state.status import Status
 from d3cas_services.common.state.store import LeaseLostError, StoreUnavailableError
+from scripts.local_stack.redis import Redis
 
 
 @pytest.fixture
@@ -111,6 +113,65 @@ def test_the_writer_reads_nothing_but_what_it_last_wrote(open_redis, stack, loss
         writer.read("state")
     writer.release()
     assert writer.read("state") == {"emptied": None, "older": b"1", "replaced": b"2"}[loss]
+
+
+BEFORE = {"kept": b"0", "changed": b"1", "gone": b"2"}
+LARGE = {"changed": b"three", "gone": None, "new": b"four", "last": b"five"}
+AFTER = {"kept": b"0", "changed": b"three", "new": b"four", "last": b"five"}
+
+
+@pytest.fixture
+def stepping(open_redis, monkeypatch):
+    """Gives a writer that takes a step for each value, and calls `between` after every script."""
+
+    def make(between):
+        writer = open_redis()
+        assert writer.acquire()
+        writer.write(BEFORE)
+        monkeypatch.setattr(redis_store, "_STEP_BYTES", 5)
+        change = writer._change
+        monkeypatch.setattr(writer, "_change", lambda *call: (change(*call), between(lambda: change(*call))))
+        return writer
+
+    return make
+
+
+def test_a_large_write_shows_at_once_even_if_each_step_is_sent_twice(open_redis, stepping):
+    reader, seen = open_redis(), []
+    writer = stepping(lambda again: (again(), seen.append(reader.read_all())))
+    writer.write(LARGE)
+    assert seen == [BEFORE] * 4 + [AFTER]
+    assert writer.read("new") == b"four"
+
+
+@pytest.mark.parametrize("step", range(4))
+@pytest.mark.parametrize("lost", ["lease", "draft"])
+def test_a_large_write_that_is_cut_off_changes_nothing(open_redis, stepping, stack, deployment, lost, step):
+    steps = iter(range(9))
+    with redis.Redis.from_url(stack.redis) as client:
+        writer = stepping(lambda _: next(steps) == step and client.delete(f"{deployment.name}:{lost}"))
+        with pytest.raises(LeaseLostError):
+            writer.write(LARGE)
+        writer.release()
+        assert (successor := open_redis()).acquire()
+        assert (successor.read_all(), client.exists(writer.draft_key)) == (BEFORE, 0)
+
+
+def test_a_redis_that_takes_no_writes_says_why_and_a_replica_is_dialled_anew(tmp_path, request):
+    (server := Redis(tmp_path)).start()
+    request.addfinalizer(server.kill)
+    store = RedisStore(RedisSettings.load(redis=server.address))
+    request.addfinalizer(store.close)
+    with redis.Redis.from_url(server.address) as client:
+        client.config_set("maxmemory", 1)
+        with pytest.raises(StoreUnavailableError, match="is full"):
+            store.acquire()
+        client.config_set("maxmemory", 0)
+        client.replicaof("127.0.0.1", server.ports["client"])
+        connection = store._redis.client_id()
+        with pytest.raises(StoreUnavailableError, match="read-only replica"):
+            store.acquire()
+        assert store._redis.client_id() != connection
 
 
 def test_a_failed_write_leaves_the_file_as_it_was(tmp_path):

@@ -76,7 +76,7 @@ def check_redis(settings: CheckSettings, findings: Findings) -> None:
     with closing(RedisStore(settings)) as store, closing(make_redis(settings)) as client:
         try:
             client.hget(store.keys[1], "version")
-            refusal = _try_writes(client, *store.keys)
+            refusal = _try_writes(client, *store.keys, store.draft_key)
         except redis.RedisError as error:
             findings.problem(f"Redis at {store.address} {describe_failure(error)}")
             return
@@ -88,7 +88,7 @@ def check_redis(settings: CheckSettings, findings: Findings) -> None:
         store.warn_if_forgetful()
 
 
-def _try_writes(client: redis.Redis, lease: str, model: str) -> str | None:
+def _try_writes(client: redis.Redis, lease: str, model: str, draft: str) -> str | None:
     """Redis checks a command's rights as it joins a transaction, which is then thrown away.
 
     Says why not, if there is no right to a transaction, which the services do not need.
@@ -96,8 +96,16 @@ def _try_writes(client: redis.Redis, lease: str, model: str) -> str | None:
     commands = [
         ("SET", lease, ""),
         ("PEXPIRE", lease, "1"),
+        ("GET", lease),
+        ("EXISTS", lease),
         ("DEL", lease),
+        ("HMGET", model, "writes"),
+        ("HGETALL", model),
         ("HSET", model, "writes", "0"),
+        ("HDEL", model, "writes"),  # a script that is refused half-way is not rolled back
+        ("COPY", model, draft),
+        ("UNLINK", draft),
+        ("RENAME", draft, model),
         ("EVAL", "return 1", "2", lease, model),
     ]
     # A bare connection never reconnects by itself, which would run a command outside the transaction.
