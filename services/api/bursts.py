@@ -9,14 +9,15 @@ from pydantic import BaseModel, Field, model_validator
 
 from d3cas.counts.clusters import NOISE
 from d3cas.counts.keys import WATCHED
-from d3cas.counts.series import KEPT_BURSTS, Count
+from d3cas.counts.series import KEPT_BURSTS
 
 from ..common.decoding.keys import MAX_KEY
+from ..common.replies import Count, Forecast
 from ..common.state.rates import Watched
 from .cache import SnapshotCache
 from .questions import GroupName, OfGroup
 from .reads import CACHED, MISSING, answer_with
-from .view import Page
+from .rendered import Rendered
 
 MAX_STEPS = 1000
 
@@ -55,17 +56,6 @@ class Subject(OfGroup, frozen=True):
         return self
 
 
-class TimedCount(BaseModel):
-    time: float = Field(description="The start of the bucket.")
-    count: float
-
-
-class Forecast(BaseModel):
-    bucket: float
-    recent: list[TimedCount]
-    forecast: list[TimedCount]
-
-
 def add_bursts(app: FastAPI, cache: SnapshotCache) -> None:
     @app.get("/v1/bursts", response_model=Bursts, responses=CACHED | MISSING, tags=["bursts"])
     def bursts(
@@ -81,7 +71,7 @@ def add_bursts(app: FastAPI, cache: SnapshotCache) -> None:
                     bucket, late = watched.keys.seconds, watched.late
         found.sort(key=lambda one: (one.start, one.size), reverse=True)
         answer = Bursts(bucket=bucket, late=None if is_all else late, bursts=found[:limit])
-        return answer_with(cache, _page(answer), request)
+        return answer_with(cache, Rendered.of(answer.model_dump()), request)
 
     @app.get(
         "/v1/forecast",
@@ -99,10 +89,10 @@ def add_bursts(app: FastAPI, cache: SnapshotCache) -> None:
         if series is None or name not in series.rows:
             who = f"the {WATCHED:,} busiest keys of --count-by" if subject.key else "the live clusters"
             raise HTTPException(404, f"there are no counts of it: {who} have them, once a bucket has closed")
-        recent, ahead = map(_timed, series.outlook(name, subject.steps))
-        return answer_with(
-            cache, _page(Forecast(bucket=series.seconds, recent=recent, forecast=ahead)), request
+        recent, ahead = (
+            [Count(one.time, one.number) for one in counts] for counts in series.outlook(name, subject.steps)
         )
+        return answer_with(cache, Rendered.of(Forecast(series.seconds, recent, ahead)), request)
 
 
 def _bursting(cache: SnapshotCache, limit: int) -> list[str]:
@@ -116,11 +106,3 @@ def _bursts(watched: Watched, group: str) -> list[ListedBurst]:
     of_clusters = (one for one in watched.clusters.bursts() if one.key != NOISE)
     found += [asdict(one) | {"key": None, "cluster": one.key} for one in of_clusters]
     return [ListedBurst.model_validate(one | {"group": group or None}) for one in found]
-
-
-def _timed(counts: list[Count]) -> list[TimedCount]:
-    return [TimedCount(time=one.time, count=one.number) for one in counts]
-
-
-def _page(answer: BaseModel) -> Page:
-    return Page(answer.model_dump_json().encode())

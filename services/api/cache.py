@@ -27,7 +27,8 @@ from .held import Held
 from .listing import Listing, mark_of
 from .overview import Overview
 from .readers import Readers
-from .view import Page, View
+from .rendered import Rendered
+from .view import View
 
 MAX_VIEW_BYTES = MAX_RATES_BYTES = 32 << 20  # as they are in the store
 
@@ -84,7 +85,7 @@ class SnapshotCache:
         entry = self.entry(group)
         return self._views.get(group, mark_of(entry), partial(self._read_view, entry))
 
-    def clusters(self, group: str) -> Page:
+    def clusters(self, group: str) -> Rendered:
         return self._all().clusters if self.group_by and not group else self.current(group).clusters
 
     def home_of(self, cluster: int, group: str) -> View:
@@ -166,9 +167,8 @@ class SnapshotCache:
         parts = self._store.of(group).fetch(["snapshot", "events", "members"] if entry else [])
         if (snapshot := parts.snapshot()) is None and entry and entry.version:
             raise StoreUnavailableError(f"the snapshot in {parts.name} has just gone")
-        return View(snapshot or self._blank, self._layout, parts.events(), parts.members(), group), _size(
-            parts
-        )
+        view = View(snapshot or self._blank, self._layout, parts.events(), parts.members(), group)
+        return view, _size(parts)
 
     def _all(self) -> Overview:
         def load() -> tuple[Overview, int]:

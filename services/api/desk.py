@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from cachetools import LRUCache
 from fastapi import HTTPException
 
-from .view import Page
+from .rendered import Rendered
 
 MAX_WAITING = 16
 MAX_KEPT_BYTES = 32 << 20
@@ -21,10 +21,10 @@ class Desk:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "desk")
         self._lock = threading.Lock()
-        self._waiting: dict[Hashable, Future[Page]] = {}
-        self._kept: LRUCache[Hashable, Page] = LRUCache(MAX_KEPT_BYTES, _size)
+        self._waiting: dict[Hashable, Future[Rendered]] = {}
+        self._kept: LRUCache[Hashable, Rendered] = LRUCache(MAX_KEPT_BYTES, _size)
 
-    async def answer(self, key: Hashable, work: Callable[[], Page]) -> Page:
+    async def answer(self, key: Hashable, work: Callable[[], Rendered]) -> Rendered:
         """Those who ask with one key share one answer."""
         with self._lock:
             if (page := self._kept.get(key)) is not None:
@@ -36,7 +36,7 @@ class Desk:
             future = self._waiting[key]
         return await asyncio.shield(asyncio.wrap_future(future))  # one who hangs up cancels nobody's
 
-    def kept(self, key: Hashable, work: Callable[[], Page]) -> Page:
+    def kept(self, key: Hashable, work: Callable[[], Rendered]) -> Rendered:
         """For work on the desk's thread, which may find that its answer exists under a steadier key."""
         with self._lock:
             page = self._kept.get(key)
@@ -47,7 +47,7 @@ class Desk:
                     self._kept[key] = page
         return page
 
-    def _serve(self, key: Hashable, work: Callable[[], Page]) -> Page:
+    def _serve(self, key: Hashable, work: Callable[[], Rendered]) -> Rendered:
         try:
             return self.kept(key, work)
         finally:
@@ -55,5 +55,5 @@ class Desk:
                 del self._waiting[key]
 
 
-def _size(page: Page) -> int:
+def _size(page: Rendered) -> int:
     return page.size + _ENTRY_BYTES

@@ -5,28 +5,19 @@ from typing import Annotated
 from fastapi import FastAPI, Query, Request, Response
 from pydantic import BaseModel, Field
 
+from ..common.replies import Group
 from ..common.state.entry import Entry
 from .cache import SnapshotCache
 from .listing import points_waiting
 from .questions import OfGroup
 from .reads import CACHED, MISSING, answer_with
-from .schemas import Versioned
-from .view import Page
+from .rendered import Rendered
 
 
 class Selection(OfGroup, frozen=True):
     q: str = Field("", description="Only names that contain this, in any letter case. An equal one is first.")
     limit: int | None = Field(None, ge=0, description="At most so many; without it, all.")
     offset: int = Field(0, ge=0, description="Leave out the first so many.")
-
-
-class Group(Versioned):
-    group: str
-    points_seen: int = Field(description="Its exact count, as of the last commit.")
-    points_waiting: int = Field(description="How many of those its snapshot has yet to show.")
-    clusters: int
-    weight: float = Field(description="Faded, of its clusters and its noise.")
-    half_life: float | None
 
 
 class Groups(BaseModel):
@@ -60,17 +51,17 @@ def add_groups(app: FastAPI, cache: SnapshotCache) -> None:
             "max_groups": listing.status.max_groups,
             "groups": list(map(_row, matches[asked.offset :][: asked.limit])),
         }
-        return answer_with(cache, Page.of(answer), request)
+        return answer_with(cache, Rendered.of(answer), request)
 
 
-def _row(entry: Entry) -> dict[str, object]:
-    return {
-        "group": entry.name,
-        "points_seen": entry.points_seen,
-        "points_waiting": points_waiting(entry),
-        "version": entry.version,
-        "as_of": entry.as_of,
-        "clusters": entry.clusters,
-        "weight": entry.weight,
-        "half_life": entry.half_life,
-    }
+def _row(entry: Entry) -> Group:
+    return Group(
+        group=entry.name,
+        points_seen=entry.points_seen,
+        points_waiting=points_waiting(entry),
+        version=entry.version,
+        as_of=entry.as_of,
+        clusters=entry.clusters,
+        weight=entry.weight,
+        half_life=entry.half_life,
+    )

@@ -8,6 +8,7 @@ from fastapi import FastAPI, HTTPException, Path, Query, Request, Response
 
 from d3cas.snapshot import Snapshot
 
+from ..common.replies import History, Weight
 from ..common.state.catalogue import Frame
 from ..common.state.past import Past
 from .cache import SnapshotCache
@@ -15,16 +16,14 @@ from .desk import Desk
 from .held import soon
 from .questions import GroupName, Period
 from .reads import CACHED, MISSING, answer_with
-from .schemas import ClusterHistory, HistoryRow
-from .view import Page, View
+from .rendered import Rendered
+from .view import View
 
 
 def add_history(app: FastAPI, cache: SnapshotCache, past: Past) -> None:
     desk = Desk()
 
-    @app.get(
-        "/v1/clusters/{id}/history", response_model=ClusterHistory, responses=CACHED | MISSING, tags=["past"]
-    )
+    @app.get("/v1/clusters/{id}/history", response_model=History, responses=CACHED | MISSING, tags=["past"])
     async def cluster_history(
         request: Request, cluster: Annotated[int, Path(alias="id")], group: GroupName
     ) -> Response:
@@ -35,7 +34,7 @@ def add_history(app: FastAPI, cache: SnapshotCache, past: Past) -> None:
 
     @app.get(
         "/v1/history",
-        response_model=list[HistoryRow],
+        response_model=list[Weight],
         responses=CACHED | MISSING,
         tags=["past"],
     )
@@ -56,7 +55,7 @@ def _snapshots(past: Past, view: View) -> Iterator[tuple[float, Frame | Snapshot
         yield newest.as_of, newest
 
 
-def _of_cluster(past: Past, view: View, id_: int) -> Page:
+def _of_cluster(past: Past, view: View, id_: int) -> Rendered:
     points = [
         {"time": time, "version": snapshot.version, "weight": cluster.weight, "center": cluster.center}
         for time, snapshot in _snapshots(past, view)
@@ -66,10 +65,10 @@ def _of_cluster(past: Past, view: View, id_: int) -> Page:
     lineage = [event for event in view.kept_events if id_ in event.ids]
     if not points and not lineage:
         raise HTTPException(404, f"nothing is kept of a cluster {id_}")
-    return Page.of({"id": id_, "points": points, "lineage": lineage})
+    return Rendered.of({"id": id_, "points": points, "lineage": lineage})
 
 
-def _of_all(past: Past, view: View, period: Period) -> Page:
+def _of_all(past: Past, view: View, period: Period) -> Rendered:
     snapshots, (start, end) = list(_snapshots(past, view)), period.bounds
     # Each cluster goes by its last name throughout, so that naming it does not break its line in a chart.
     names = {cluster.id: cluster.name for _, snapshot in snapshots for cluster in snapshot.clusters}
@@ -79,4 +78,4 @@ def _of_all(past: Past, view: View, period: Period) -> Page:
         if start <= time <= end
         for id_, weight in (*((one.id, one.weight) for one in snapshot.clusters), (-1, snapshot.noise.weight))
     ]
-    return Page.of(rows)
+    return Rendered.of(rows)

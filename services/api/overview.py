@@ -13,7 +13,8 @@ from d3cas.results import Noise
 from ..common.state.catalogue import Brief
 from ..common.state.store import Readable, key_of
 from .listing import Listing, mark_of
-from .view import Page, with_group
+from .rendered import Rendered
+from .view import with_group
 
 _AT_ONCE = 500  # briefs in one request, so that Redis is soon free for the master
 
@@ -54,7 +55,7 @@ class Overview:
         """The group of each cluster."""
         return {row.id: name for name, share in self._shares.items() for row in share.rows}
 
-    def _render(self) -> Page:
+    def _render(self) -> Rendered:
         shares = self._shares.values()
         rows = sorted((row for share in shares for row in share.rows), key=itemgetter(0), reverse=True)
         weight = sum((share.noise.weight for share in shares), 0.0)
@@ -75,7 +76,7 @@ class Overview:
             "parameters": None,
             "notes": [] if shares else [NO_POINTS],
         }
-        return Page.of(answer)
+        return Rendered.of(answer)
 
 
 def _share(name: str, mark: Hashable, brief: Brief) -> _Share:

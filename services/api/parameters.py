@@ -33,7 +33,7 @@ class ParameterCheck:
 
 def _repeatable_by_name(route: APIRoute) -> dict[str, bool]:
     return {
-        field.alias: list in map(get_origin, get_args(field.field_info.annotation))
+        field.alias: any(get_origin(kind) is list for kind in get_args(field.field_info.annotation))
         for field in get_flat_params(route.dependant)
         if not isinstance(field.field_info, Header | Path)
     }

@@ -22,7 +22,7 @@ from .cache import SnapshotCache
 from .projection import Projection
 from .questions import GroupName
 from .reads import MISSING
-from .view import Page
+from .rendered import Rendered
 
 MAX_DOTS = 16_000
 
@@ -44,10 +44,10 @@ class Plotter:
         named = ("map x", "map y") if layout.text else not layout.has_vector and layout.fields
         self._fields = list(named or (f"feature {place}" for place in range(layout.dimensions)))
         self._projections: LRUCache[str, Projection] = LRUCache(_KEPT_PROJECTIONS)
-        self._pages: LRUCache[Hashable, Page] = LRUCache(_KEPT_PAGES)
+        self._pages: LRUCache[Hashable, Rendered] = LRUCache(_KEPT_PAGES)
         self._lock = threading.Lock()
 
-    def page(self, group: str, source: Snapshot | Frame, x: int | None, y: int | None) -> Page:
+    def page(self, group: str, source: Snapshot | Frame, x: int | None, y: int | None) -> Rendered:
         features, count = None if x is None or y is None else (x, y), len(self._fields)
         if (x is None) != (y is None) or max(features or (0,)) >= count:
             raise InputError(f"give both x and y, each from 0 to {count - 1}, or neither")
@@ -57,7 +57,7 @@ class Plotter:
         with self._lock:
             projection = self._projections.setdefault(group, Projection())
             if (page := self._pages.get((identity, projection, projection.generation))) is None:
-                page = Page.of({"group": group or None} | self._render(source, features, projection))
+                page = Rendered.of({"group": group or None} | self._render(source, features, projection))
                 self._pages[identity, projection, projection.generation] = page
             return page
 

@@ -13,6 +13,7 @@ from fastapi import FastAPI, Request, Response
 from ..common.decoding import Batch, Decoder, Layout
 from ..common.decoding.groups import check_group, group_faults
 from ..common.judging.labels import assign
+from ..common.replies import Reason, Receipt
 from ..common.summarising.grouping import each_group
 from .bodies import read_body
 from .cache import SnapshotCache, no_such_group
@@ -20,7 +21,7 @@ from .held import soon
 from .inlet import Inlet
 from .questions import GroupName
 from .reception import Reception
-from .schemas import Prediction, Problem, Reason, Receipt
+from .schemas import Prediction, Problem
 
 _LISTED_REASONS = 100
 _REFUSALS: dict[int | str, dict[str, Any]] = {code: {"model": Problem} for code in (404, 408, 413, 415, 422)}
@@ -93,7 +94,7 @@ def _predict(cache: SnapshotCache, batch: Batch, group: str) -> Response:
         "percentiles": percentiles.tolist(),
         "version": max(versions) if versions else cache.listing().totals(group).version,
         "rejected": len(batch.rejected),
-        "reasons": [reason.model_dump() for reason in _reasons(batch)],
+        "reasons": _reasons(batch),
     }
     return Response(msgspec.json.encode(answer), media_type="application/json")
 

@@ -23,7 +23,8 @@ from .cache import SnapshotCache
 from .desk import Desk
 from .held import soon
 from .questions import Question
-from .view import Page, View, described
+from .rendered import Rendered
+from .view import View, described
 
 GEOJSON = "application/geo+json"
 
@@ -34,7 +35,7 @@ class Queries:
         # Apart, so that a look-up never waits for a clustering.
         self._clustering, self._looking_up = Desk(), Desk()
 
-    async def answer(self, question: Question) -> Page:
+    async def answer(self, question: Question) -> Rendered:
         if question.is_plain:
             return await soon(self._cache.clusters, question.group)
         view = await soon(self._cache.current, question.group)
@@ -53,7 +54,7 @@ class Queries:
         work = self._of_bag if question.at is None else partial(self._served_at, question.at)
         return await desk.answer((question, view.key), partial(work, question, view))
 
-    def _served_at(self, time: float, question: Question, view: View) -> Page:
+    def _served_at(self, time: float, question: Question, view: View) -> Rendered:
         if view.snapshot.as_of is not None and time >= view.snapshot.as_of:
             return _page(question, view.snapshot, view.snapshot.clusters)
         past = self._past.of(view.group)
@@ -63,7 +64,7 @@ class Queries:
             raise HTTPException(404, f"no snapshot is kept from that time or before: {oldest}")
         return _page(question, frame, frame.clusters)
 
-    def _of_bag(self, question: Question, view: View) -> Page:
+    def _of_bag(self, question: Question, view: View) -> Rendered:
         served = view.snapshot
         if not question.retunes and question.k is None:
             return _page(question, served, served.clusters)
@@ -73,7 +74,7 @@ class Queries:
         found = replace(found, version=served.version, notes=notes)
         return _page(question, found, identified(found, _served(served, view)))
 
-    def _of_span(self, question: Question, view: View) -> Page:
+    def _of_span(self, question: Question, view: View) -> Rendered:
         past = self._past.of(view.group)
         catalogue = past.catalogue()
         window = past.window(*question.span(view.snapshot.as_of or 0.0))
@@ -111,7 +112,7 @@ def _nearest(past: Past, time: float | None, newest: Snapshot, catalogue: Catalo
     return newest if nearest == newest.as_of else past.served_at(nearest) or newest
 
 
-def _of_window(question: Question, window: Window, views: Views, served: Served, version: int) -> Page:
+def _of_window(question: Question, window: Window, views: Views, served: Served, version: int) -> Rendered:
     found = views.of_rows(window.rows, window.end)
     if question.k is not None:
         found = views.k_means(found, question.k)
@@ -133,19 +134,21 @@ def _served(source: Snapshot | Frame, view: View) -> Served:
     return Served(source.micro_clusters.center, source.micro_clusters.weight, source.labels, names)
 
 
-def _page(question: Question, source: Snapshot | Frame, clusters: list[Cluster], **more: object) -> Page:
+def _page(question: Question, source: Snapshot | Frame, clusters: list[Cluster], **more: object) -> Rendered:
     """`clusters` are those of `source`, in its order, under the ids that the answer gives them."""
     answer = described(source, clusters, question.group)
     answer |= more
     if question.format == "json":
-        return Page.of(answer)
+        return Rendered.of(answer)
     centers, radii, labels = _places(source)
     features = []
     for own, cluster, listed in zip(source.clusters, clusters, answer.pop("clusters"), strict=True):
         rows = labels == own.id
         shape = outline(cluster, centers[rows], None if radii is None else radii[rows])
         features.append({"type": "Feature", "id": cluster.id, "geometry": shape, "properties": listed})
-    return Page(msgspec.json.encode({"type": "FeatureCollection", "features": features} | answer), GEOJSON)
+    return Rendered(
+        msgspec.json.encode({"type": "FeatureCollection", "features": features} | answer), GEOJSON
+    )
 
 
 def _places(source: Snapshot | Frame) -> tuple[Floats, Floats | None, Ints]:

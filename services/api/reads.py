@@ -17,8 +17,8 @@ from .cache import SnapshotCache
 from .held import WouldWaitError, at_once, soon
 from .queries import GEOJSON, Queries
 from .questions import GroupName, Question
+from .rendered import Rendered
 from .schemas import ClusterMembers, Duplicates, Events, MicroCluster, NoisePlaces, Problem, QueriedClusters
-from .view import Page
 
 _CLUSTERS = "/v1/clusters"
 _ONLY_GROUP = re.compile(rb"(?:group=([!-%'-~]*))?")  # printable, with no &
@@ -28,7 +28,7 @@ MISSING: dict[int | str, dict[str, Any]] = {404: {"model": Problem}}
 _Kind = Literal["birth", "death", "merge", "split", "burst", "anomaly"]
 
 
-def answer_with(cache: SnapshotCache, page: Page, request: Request) -> Response:
+def answer_with(cache: SnapshotCache, page: Rendered, request: Request) -> Response:
     """Staleness goes in headers, so that the body and its tag change only with the snapshot."""
     headers = {"d3cas-stale": "false" if cache.has_master else "true"}
     if (committed_at := cache.status.committed_at) is not None:
@@ -48,7 +48,7 @@ class ClustersShortcut:
             return await answer_with(self._cache, page, Request(scope))(scope, receive, send)
         return await self._app(scope, receive, send)
 
-    def _page(self, query: bytes) -> Page | None:
+    def _page(self, query: bytes) -> Rendered | None:
         """None leaves loading, and every refusal, to the route."""
         if plain := _ONLY_GROUP.fullmatch(query):
             with suppress(WouldWaitError, HTTPException, D3CASError):
@@ -110,7 +110,7 @@ def add_reads(app: FastAPI, cache: SnapshotCache, queries: Queries) -> None:
             event for event in await soon(cache.events, group) if after is None or event.sequence > after
         ]
         later = [event for event in later if not kind or event.kind in kind]
-        return answer(Page.of({"events": later[-limit:] if after is None else later[:limit]}), request)
+        return answer(Rendered.of({"events": later[-limit:] if after is None else later[:limit]}), request)
 
     @app.get("/v1/noise", response_model=NoisePlaces, responses=CACHED | MISSING, tags=["clusters"])
     async def noise(request: Request, group: GroupName) -> Response:

@@ -1,13 +1,13 @@
 """The answers of the HTTP API. The engine's dataclasses stand in them as they are."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import BaseModel, Field
 
 from d3cas.results import Campaign, Chosen, Event, Noise
 
-from ..common.replies import ListedCluster
+from ..common.replies import ListedCluster, Reason
 
 
 class Versioned(BaseModel):
@@ -30,27 +30,6 @@ class Span(BaseModel):
 
 class QueriedClusters(Clusters):
     span: Span | None = Field(None, description="Only with window, from or to: the times really covered.")
-
-
-class HistoryPoint(BaseModel):
-    time: float
-    version: int
-    weight: float
-    center: list[float]
-
-
-class ClusterHistory(BaseModel):
-    id: int
-    points: list[HistoryPoint] = Field(description="Oldest first, and further apart the older they are.")
-    lineage: list[Event] = Field(description="Those of the kept events that involve it, oldest first.")
-
-
-class HistoryRow(BaseModel):
-    time: float
-    version: int
-    cluster: int = Field(description="Its id, or -1 for noise.")
-    name: str | None = Field(description="The last name that the cluster had.")
-    weight: float
 
 
 class Naming(BaseModel):
@@ -109,21 +88,6 @@ class MicroCluster(BaseModel, extra="allow"):
     last_seen: float
 
 
-class Reason(BaseModel):
-    index: int = Field(description="The point's place in the body, from 0.")
-    reason: str
-
-
-Rejected = Annotated[int, Field(description="How many points could not be used.")]
-Reasons = Annotated[list[Reason], Field(description="Why, for the first 100 of them.")]
-
-
-class Receipt(BaseModel):
-    accepted: int = Field(description="How many points are now stored durably.")
-    rejected: Rejected
-    reasons: Reasons
-
-
 class Prediction(BaseModel):
     labels: list[int | None] = Field(description="Each point's cluster id: -1 is noise, null is rejected.")
     scores: list[float | None] = Field(description="Lower is more anomalous; null is rejected.")
@@ -131,8 +95,8 @@ class Prediction(BaseModel):
         description="The percentage of recent records that were less odd."
     )
     version: int = Field(description="Of the snapshot; with several groups, the newest of theirs.")
-    rejected: Rejected
-    reasons: Reasons
+    rejected: int = Field(description="How many points could not be used.")
+    reasons: list[Reason] = Field(description="Why, for the first 100 of them.")
 
 
 class Status(Versioned):

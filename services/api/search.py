@@ -16,7 +16,8 @@ from .desk import Desk
 from .held import soon
 from .questions import OfGroup
 from .reads import CACHED, MISSING, answer_with
-from .view import Page, View
+from .rendered import Rendered
+from .view import View
 
 MAX_QUERY, MAX_HITS = 2_000, 100
 _HELD_DOCUMENTS, _HELD_GROUPS = 1_000_000, 64
@@ -39,11 +40,9 @@ def add_search(app: FastAPI, cache: SnapshotCache, past: Past) -> None:
     desk = Desk()
     searchers: LRUCache[str, tuple[Searcher, float]] = LRUCache(1, lambda held: held[1])
 
-    def find(question: Search, view: View) -> Page:
-        snapshot, searcher = (
-            view.snapshot,
-            searchers[view.group][0] if view.group in searchers else Searcher(),
-        )
+    def find(question: Search, view: View) -> Rendered:
+        snapshot = view.snapshot
+        searcher = searchers[view.group][0] if view.group in searchers else Searcher()
         contents, segments = past.of(view.group).documents(searcher.segments)
         searchers[view.group] = searcher, min(max(contents.documents / _HELD_DOCUMENTS, 1 / _HELD_GROUPS), 1)
         searcher.follow(contents, segments)
@@ -54,7 +53,7 @@ def add_search(app: FastAPI, cache: SnapshotCache, past: Past) -> None:
             for hit, topic in zip(found, topics, strict=True)
         ]
         answer = {"version": snapshot.version, "documents": contents.documents, "hits": hits}
-        return Page.of(answer)
+        return Rendered.of(answer)
 
     @app.get(
         "/v1/search",

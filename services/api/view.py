@@ -1,13 +1,11 @@
 """One snapshot as the API serves it. Each answer is rendered on first use and then kept."""
 
-import hashlib
 from collections.abc import Hashable
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 import numpy as np
-from fastapi import Request, Response
 from pydantic import TypeAdapter
 
 from d3cas.results import Cluster, Event
@@ -18,30 +16,12 @@ from ..common.decoding import Layout
 from ..common.groups import UNGROUPED
 from ..common.state.catalogue import Brief
 from ..common.state.members import Members
+from .rendered import Rendered
 from .schemas import NoisePlaces, Place
 
 _noise_json = TypeAdapter(NoisePlaces).dump_json
 _MAX_PLACES = 100
 _MAX_PLACE_NUMBERS = 50_000
-
-
-class Page:
-    """A rendered answer. Its tag comes from its bytes, so it holds across replicas, restarts and resets."""
-
-    def __init__(self, body: bytes, media_type: str = "application/json") -> None:
-        self._body, self._media_type, self.size = body, media_type, len(body)
-        self._tag = f'"{hashlib.blake2b(body, digest_size=12).hexdigest()}"'
-        self._headers = {"etag": self._tag, "cache-control": "no-cache"}
-
-    @classmethod
-    def of(cls, answer: object) -> Self:
-        return cls(msgspec.json.encode(answer))
-
-    def answer(self, request: Request, extra_headers: dict[str, str]) -> Response:
-        known, headers = request.headers.get("if-none-match", ""), self._headers | extra_headers
-        if self._tag in known or known == "*":
-            return Response(status_code=304, headers=headers)
-        return Response(self._body, media_type=self._media_type, headers=headers)
 
 
 class View:
@@ -56,23 +36,25 @@ class View:
         self.snapshot, self.group = snapshot, group
         self.key: Hashable = (group, snapshot.version, snapshot.as_of)  # for answers that are made from it
         self.kept_events, self._members = events, members
-        self._member_pages: dict[int, Page] = {}
+        self._member_pages: dict[int, Rendered] = {}
         self._layout = layout
 
     @cached_property
-    def clusters(self) -> Page:
-        return Page.of(described(self.snapshot, self.snapshot.clusters, self.group))
+    def clusters(self) -> Rendered:
+        return Rendered.of(described(self.snapshot, self.snapshot.clusters, self.group))
 
     @cached_property
     def names(self) -> dict[int, str | None]:
         return {cluster.id: cluster.name for cluster in self.snapshot.clusters}
 
     @cached_property
-    def by_id(self) -> dict[int, Page]:
-        return {cluster.id: Page.of(with_group(cluster, self.group)) for cluster in self.snapshot.clusters}
+    def by_id(self) -> dict[int, Rendered]:
+        return {
+            cluster.id: Rendered.of(with_group(cluster, self.group)) for cluster in self.snapshot.clusters
+        }
 
     @cached_property
-    def noise(self) -> Page:
+    def noise(self) -> Rendered:
         rows = self.snapshot.micro_clusters[self.snapshot.labels < 0]
         count = min(_MAX_PLACES, _MAX_PLACE_NUMBERS // rows.width)
         rows = rows[np.argsort(-rows.weight, kind="stable")[:count]]
@@ -81,15 +63,15 @@ class View:
             Place(center=center, weight=weight, radius=radius, last_seen=last_seen)
             for center, weight, radius, last_seen in zip(*(one.tolist() for one in columns), strict=True)
         ]
-        return Page(_noise_json(NoisePlaces(**vars(self.snapshot.noise), places=places)))
+        return Rendered(_noise_json(NoisePlaces(**vars(self.snapshot.noise), places=places)))
 
     @cached_property
-    def duplicates(self) -> Page:
+    def duplicates(self) -> Rendered:
         snapshot = self.snapshot
         campaigns = snapshot.topics.campaigns if snapshot.topics else []
-        return Page.of({"version": snapshot.version, "as_of": snapshot.as_of, "campaigns": campaigns})
+        return Rendered.of({"version": snapshot.version, "as_of": snapshot.as_of, "campaigns": campaigns})
 
-    def members(self, cluster: int) -> Page | None:
+    def members(self, cluster: int) -> Rendered | None:
         if (members := self._members) is None or (listing := members.clusters.get(cluster)) is None:
             return None
         if cluster not in self._member_pages:
@@ -99,11 +81,11 @@ class View:
                 "recent": [_member(members, row) for row in listing.recent],
                 "typical": [_member(members, row) for row in listing.typical],
             }
-            self._member_pages[cluster] = Page.of(answer)
+            self._member_pages[cluster] = Rendered.of(answer)
         return self._member_pages[cluster]
 
     @cached_property
-    def micro_clusters(self) -> Page:
+    def micro_clusters(self) -> Rendered:
         bag = self.snapshot.micro_clusters
         columns: dict[str, Any] = {
             "cluster": self.snapshot.labels,
@@ -116,7 +98,7 @@ class View:
         names = (not self._layout.has_vector and self._layout.fields) or range(self._layout.dimensions)
         columns |= {f"center_{name}": values for name, values in zip(names, bag.center.T, strict=False)}
         rows = zip(*(values.tolist() for values in columns.values()), strict=True)
-        return Page.of([dict(zip(columns, row, strict=True)) for row in rows])
+        return Rendered.of([dict(zip(columns, row, strict=True)) for row in rows])
 
 
 def with_group(cluster: Cluster, group: str) -> dict[str, object]:

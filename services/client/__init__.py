@@ -1,20 +1,17 @@
 """The Python client. docs/using/client.md describes it."""
 
-from ..common.replies import ListedCluster
-from .answers import (
-    Clusters,
+from ..common.replies import (
     Count,
     Forecast,
     Group,
     History,
     HistoryPoint,
-    ListedBurst,
-    Prediction,
+    ListedCluster,
     Reason,
     Receipt,
-    Span,
     Weight,
 )
+from .answers import Clusters, ListedBurst, Prediction, Span
 from .client import Client
 from .errors import RequestError, SendError
 

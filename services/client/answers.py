@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import msgspec
 
 from d3cas.arrays import Floats, Ints
-from d3cas.results import Burst, Chosen, Event, Noise
+from d3cas.results import Burst, Chosen, Noise
 
-from ..common.replies import ListedCluster
+from ..common.replies import ListedCluster, Reason
 
 
 class Span(msgspec.Struct, frozen=True, rename={"start": "from", "end": "to"}):
@@ -33,87 +33,11 @@ class Clusters:
 
 
 @dataclass(frozen=True)
-class Group:
-    """One value of --group-by. `points_waiting` of its `points_seen` are not in its snapshot yet."""
-
-    group: str
-    points_seen: int
-    points_waiting: int
-    version: int
-    as_of: float | None
-    clusters: int
-    weight: float
-    half_life: float | None
-
-
-@dataclass(frozen=True)
-class HistoryPoint:
-    time: float
-    version: int
-    weight: float
-    center: list[float]
-
-
-@dataclass(frozen=True)
-class History:
-    """One cluster over time, oldest first, and the events that involve it."""
-
-    id: int
-    points: list[HistoryPoint]
-    lineage: list[Event]
-
-
-@dataclass(frozen=True)
-class Weight:
-    """One cluster's weight at one time. Noise is cluster -1."""
-
-    time: float
-    version: int
-    cluster: int
-    name: str | None
-    weight: float
-
-
-@dataclass(frozen=True)
 class ListedBurst(Burst):
     """A burst as far as it is known. It has either a `key` or a `cluster`."""
 
     cluster: int | None = None
     group: str | None = None
-
-
-@dataclass(frozen=True)
-class Count:
-    """The count of the bucket that starts at `time`."""
-
-    time: float
-    count: float
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """The last counts and the next ones, oldest first. `bucket` is in seconds."""
-
-    bucket: float
-    recent: list[Count]
-    forecast: list[Count]
-
-
-@dataclass(frozen=True)
-class Reason:
-    """Why the row at `index` of the input was rejected."""
-
-    index: int
-    reason: str
-
-
-@dataclass(frozen=True)
-class Receipt:
-    """Over Kafka every stored row is `accepted`: the workers judge them later."""
-
-    accepted: int
-    rejected: int
-    reasons: list[Reason]
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from d3cas.results import Campaign, Event
 
 from ..common.decoding.groups import check_group
 from ..common.kafka import MAX_MESSAGE_BYTES
-from ..common.replies import Hit
+from ..common.replies import Forecast, Group, History, Hit, Reason, Receipt, Weight
 from ..common.settings import KafkaSettings
-from .answers import Clusters, Forecast, Group, History, ListedBurst, Prediction, Reason, Receipt, Weight
+from .answers import Clusters, ListedBurst, Prediction
 from .errors import RequestError, SendError
 from .over_http import Api
 from .over_kafka import KafkaSender
@@ -102,6 +102,7 @@ class Client:
         """Add a DataFrame, an array or a list of texts to the stream. They are durable once it returns.
 
         `group` is given to those that have none. Raises SendError, which says how far it got.
+        Over Kafka every stored row is `accepted`: the workers judge them later.
         """
         table, params = as_table(points), _query(group=group)
         check_group(name := params.get("group", ""))

@@ -5,7 +5,7 @@ import re
 from ipaddress import ip_address
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, SecretStr
 
 from .conditions import Condition, parse_conditions
 
@@ -96,14 +96,3 @@ RegistryUrl = Annotated[str, AfterValidator(_check_url)]
 Pattern = Annotated[str, AfterValidator(_check_pattern)]
 Token = Annotated[SecretStr, AfterValidator(_check_token)]
 Origins = Annotated[Names, AfterValidator(_check_origins)]
-
-
-def explain(error: ValidationError) -> str:
-    """Say what is wrong by the names that the user typed. Pydantic's own text would echo secrets."""
-    lines = []
-    for fault in error.errors():
-        reason = fault["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
-        reason = reason.partition(", unable to parse")[0]
-        name = str(fault["loc"][0]) if fault["loc"] else None
-        lines.append(f"--{name.replace('_', '-')} (D3CAS_{name.upper()}): {reason}" if name else reason)
-    return "; ".join(lines)

@@ -5,7 +5,7 @@ from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
 from d3cas import views
 from d3cas_services.api.desk import MAX_KEPT_BYTES, MAX_WAITING, Desk
-from d3cas_services.api.view import Page
+from d3cas_services.api.rendered import Rendered
 from tests.past.serving import EARLY, START, TIMED, regime, serving
 
 
@@ -37,5 +37,5 @@ def test_a_full_queue_refuses_more_and_holds_up_no_other_read(tmp_path, monkeypa
 def test_old_answers_make_room_for_new_ones():
     desk, made = Desk(), []
     for key in (0, 1, 0, 2, 0, 1):
-        desk.kept(key, lambda key=key: made.append(key) or Page(bytes(MAX_KEPT_BYTES // 3)))
+        desk.kept(key, lambda key=key: made.append(key) or Rendered(bytes(MAX_KEPT_BYTES // 3)))
     assert made == [0, 1, 2, 1]

@@ -10,10 +10,10 @@ from d3cas.snapshot import Snapshot
 from ...common.tables import PointReader, Points
 from ...common.tables.table import batch_rows
 from .labelling import label_file
-from .outputs import open_output
 from .reading import open_points
 from .settings import ClusterSettings
 from .summary import print_clusters
+from .writing import open_output
 
 
 class _Points:

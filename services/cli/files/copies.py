@@ -10,12 +10,13 @@ from d3cas.arrays import Ints
 from d3cas.text.duplicates import find_duplicates
 
 from ...common.tables import Points
-from .outputs import Labelled, Output, open_output
+from .outputs import Labelled, Output
 from .passes import with_progress
 from .reading import Texts, open_texts
 from .report import Faults, counted, say
 from .settings import DuplicatesSettings
 from .summary import print_campaigns
+from .writing import open_output
 
 _CAMPAIGNS_SHOWN = 10
 
@@ -24,7 +25,7 @@ def label_copies(path: Path, settings: DuplicatesSettings) -> None:
     faults = Faults()
     with open_texts(path, settings) as texts:
         reader = texts.reader
-        output = Output(reader, settings.output.suffix.lower() if settings.output else ".csv", ("campaign",))
+        output = Output(reader, settings.output, ("campaign",))
         with open_output(settings.output) as file:
             campaigns = find_duplicates(_every_text(texts, faults))
             if not len(campaigns):

@@ -23,10 +23,11 @@ from d3cas.team import Team
 from ...common.tables import Points
 from .collection import Collection, open_collection
 from .csv_output import csv_lines
-from .outputs import Labelled, Output, open_output
+from .outputs import Labelled, Output
 from .report import Faults, counted, say
 from .settings import KMeansSettings
 from .summary import print_k_clusters
+from .writing import open_output
 
 _TERMS = 8
 _LAUNCHER_SIZES = ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE")  # MPICH's and Intel's, and Open MPI's
@@ -47,8 +48,7 @@ def cluster_into_k(path: Path, settings: KMeansSettings) -> None:
         # Opened first, so that a mistake in its name does not wait for the clustering.
         file = stack.enter_context(open_output(settings.output)) if team.rank == 0 else None
         collection = stack.enter_context(open_collection(path, settings, team, faults))
-        suffix = settings.output.suffix.lower() if settings.output else ".csv"
-        output = collection.reader and Output(collection.reader, suffix)
+        output = collection.reader and Output(collection.reader, settings.output)
         with _progress(settings.max_iter) as progress:
             fit = job.run(collection.matrix, collection.weight, team, progress)
         terms = _top_terms(fit, collection)

@@ -9,10 +9,11 @@ from d3cas.arrays import Ints
 
 from .grouping import Grouped, Groups
 from .models import Found, Kind, Learner
-from .outputs import Labelled, Output, open_output
+from .outputs import Labelled, Output
 from .passes import ahead, counting, with_progress
 from .report import Faults, counted, say
 from .settings import ClusterSettings
+from .writing import open_output
 
 Watcher = Callable[[Found, np.ndarray, Ints], None]  # is shown some of a group's rows, and their labels
 
@@ -22,7 +23,7 @@ def label_file(
 ) -> list[Found]:
     """Write the labelled rows, and report the others."""
     reader, groups, faults = kind.reader, Groups(settings.max_groups), Faults()
-    output = Output(reader, settings.output.suffix.lower() if settings.output else ".csv")
+    output = Output(reader, settings.output)
     with open_output(settings.output) as file:
         found, rows = _learn(kind, groups, faults, fades=settings.parameters().half_life is not None)
         rows_show_progress = settings.output is None and sys.stdout.isatty()

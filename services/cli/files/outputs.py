@@ -1,9 +1,6 @@
 """The labelled rows as CSV, JSON Lines, GeoJSON or Parquet."""
 
-import os
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -13,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from d3cas.arrays import Floats, Ints
-from d3cas.errors import InputError
 
 from ...common.tables import PointReader, Points
 from ...common.tables.numbers import count_kinds, to_numbers
@@ -49,10 +45,10 @@ class Output:
     """Made before the clustering starts, so that a doubt about a column stops the command early."""
 
     def __init__(
-        self, reader: PointReader, suffix: str, added: tuple[str, ...] = ("cluster", "score")
+        self, reader: PointReader, path: Path | None, added: tuple[str, ...] = ("cluster", "score")
     ) -> None:
         self._reader, self._width = reader, len(reader.table.own_names)
-        self._added = added
+        self._added, suffix = added, path.suffix.lower() if path else ".csv"
         self._names = _output_names(reader.table.own_names, added, unique=suffix != ".csv")
         if suffix != ".csv":
             self._values = JsonValues(reader)
@@ -124,28 +120,6 @@ class Output:
             return self._values.numbers(column, cells).cast(kind)
         numbers = to_numbers(cells, self._reader.marks.of(column))
         return pa.array(numbers, mask=np.isnan(numbers))
-
-
-@contextmanager
-def open_output(path: Path | None) -> Iterator[BinaryIO]:
-    """Standard output, or a file that takes its name only once it is whole."""
-    if path is None:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
-        return
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        file = partial.open("xb")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-    try:
-        with file:
-            if path.exists():  # a private file stays private
-                partial.chmod(path.stat().st_mode)
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _output_names(names: list[str], added: tuple[str, ...], unique: bool) -> list[str]:

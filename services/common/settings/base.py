@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from d3cas.errors import InputError
 
-from ..setting_types import KafkaName, explain
+from ..setting_types import KafkaName
 
 
 class Settings(BaseSettings):
@@ -36,13 +36,24 @@ class Settings(BaseSettings):
             from_file = _read_toml(path) if path else {}
             return cls(**from_file | EnvSettingsSource(cls)() | given)
         except ValidationError as error:
-            raise InputError(explain(error)) from None
+            raise InputError(_explain(error)) from None
 
 
 class NameSettings(Settings):
     name: KafkaName = Field(
         "d3cas", description="The deployment's name: it prefixes its names in Kafka and Redis."
     )
+
+
+def _explain(error: ValidationError) -> str:
+    """Say what is wrong by the names that the user typed. Pydantic's own text would echo secrets."""
+    lines = []
+    for fault in error.errors():
+        reason = fault["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
+        reason = reason.partition(", unable to parse")[0]
+        name = str(fault["loc"][0]) if fault["loc"] else None
+        lines.append(f"--{name.replace('_', '-')} (D3CAS_{name.upper()}): {reason}" if name else reason)
+    return "; ".join(lines)
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -16,10 +16,10 @@ from d3cas.errors import InputError
 from ....common.tables import PointReader, Table, open_table
 from ....common.tables.nested import with_paths
 from ..csv_output import csv_lines
-from ..outputs import open_output
 from ..reading import spelling_of
 from ..report import Faults, counted, listing, say
 from ..settings import BurstsSettings
+from ..writing import open_output
 from .buckets import Counts, read_counts
 from .columns import Columns, choose_columns, with_whole_times
 
