@@ -3,12 +3,10 @@
 from collections import Counter
 from typing import get_args, get_origin
 
-from fastapi import Request
+from fastapi import HTTPException, Request
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.params import Header, Path
 from fastapi.routing import APIRoute
-
-from d3cas.errors import InputError
 
 
 class ParameterCheck:
@@ -26,9 +24,11 @@ class ParameterCheck:
         taken = self._taken[route.unique_id]
         for name, count in Counter(name for name, _ in request.query_params.multi_items()).items():
             if name not in taken:
-                raise InputError(f"{name}: there is no such parameter; this route takes {', '.join(taken)}")
+                raise HTTPException(
+                    422, f"{name}: there is no such parameter; this route takes {', '.join(taken)}"
+                )
             if count > 1 and not taken[name]:
-                raise InputError(f"{name} is given {count} times")
+                raise HTTPException(422, f"{name} is given {count} times")
 
 
 def _repeatable_by_name(route: APIRoute) -> dict[str, bool]:

@@ -11,10 +11,13 @@ import typer
 from pydantic import BeforeValidator, SecretStr
 from pydantic.fields import FieldInfo
 
-from ..common.settings import Settings
+from ..common.settings import KafkaSettings, Settings
 
 Command = Callable[..., None]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a script.")]
+
+# What a command hides if it only sends points.
+OTHER_TOPICS = {name for name in KafkaSettings.model_fields if "topic" in name} - {"points_topic"}
 
 _PLACEHOLDERS = {int: "N", float: "NUMBER", Path: "PATH"}
 _SHORT = {"n_clusters": "-k", "output": "-o"}

@@ -2,12 +2,10 @@
 
 from .files.settings import FileArgument, ProduceSettings
 from .loading import loading
-from .options import with_settings
-
-_OTHER_TOPICS = {name for name in ProduceSettings.model_fields if "topic" in name} - {"points_topic"}
+from .options import OTHER_TOPICS, with_settings
 
 
-@with_settings(ProduceSettings, hide={*_OTHER_TOPICS, "max_groups"})
+@with_settings(ProduceSettings, hide={*OTHER_TOPICS, "max_groups"})
 def produce(settings: ProduceSettings, file: FileArgument) -> None:
     """Send a file's rows to Kafka or to an API.
 

@@ -27,11 +27,17 @@ class Api:
             raise InputError("the token must be printable ASCII, with no space or line break around it")
         headers = {"authorization": f"Bearer {token}"} if token else {}
         self._http = httpx.Client(base_url=address, headers=headers, timeout=timeout)
-        self._name = f"the API at {address.netloc.decode()}"  # without a password that the URL may hold
+        self.name = f"the API at {address.netloc.decode()}"  # without a password that the URL may hold
         self._timeout = timeout
 
     def close(self) -> None:
         self._http.close()
+
+    def is_ready(self) -> bool:
+        try:
+            return self._http.get("readyz").status_code != httpx.codes.SERVICE_UNAVAILABLE
+        except httpx.TransportError:
+            return False
 
     def ask(self, kind: type[T], method: str, path: str, *, writes: bool = False, **options: Any) -> T:
         deadline = time.monotonic() + self._timeout
@@ -45,7 +51,7 @@ class Api:
         try:
             return msgspec.json.decode(response.content, type=kind)
         except msgspec.DecodeError as error:
-            message = f"{self._name} does not answer as d3cas does: {error}"
+            message = f"{self.name} does not answer as d3cas does: {error}"
             raise RequestError(message, response.status_code, writes) from None
 
     def _request(self, method: str, path: str, options: dict[str, Any]) -> httpx.Response:
@@ -53,16 +59,16 @@ class Api:
             return self._http.request(method, path, **options)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise RequestError(
-                f"cannot reach {self._name} ({error}): is `d3cas up` or `d3cas api` running there?"
+                f"cannot reach {self.name} ({error}): is `d3cas up` or `d3cas api` running there?"
             ) from None
         except httpx.HTTPError as error:
-            raise RequestError(f"no answer from {self._name}: {error}", in_doubt=True) from None
+            raise RequestError(f"no answer from {self.name}: {error}", in_doubt=True) from None
 
     def _refusal(self, response: httpx.Response) -> str:
         if response.status_code == httpx.codes.UNAUTHORIZED:
-            return f"{self._name} needs a valid token: give token=, or set D3CAS_API_TOKEN"
+            return f"{self.name} needs a valid token: set D3CAS_API_TOKEN, or in Python give token="
         try:
             detail = response.json()["detail"]
         except (ValueError, KeyError, TypeError):
             detail = response.text[:300]
-        return f"{self._name} answered {response.status_code}: {detail}"
+        return f"{self.name} answered {response.status_code}: {detail}"

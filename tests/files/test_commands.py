@@ -9,10 +9,13 @@ import time
 import httpx
 import numpy as np
 import pyarrow as pa
+import pytest
 from confluent_kafka import Consumer, TopicPartition
 
-from d3cas_services.cli.files import producing
-from tests.support import free_port, wait_until
+from d3cas.errors import D3CASError
+from d3cas_services.cli.files import destinations, producing
+from d3cas_services.cli.files.settings import ProduceSettings
+from tests.support import free_port
 
 GIVEN = ("--eps", "1", "--min-weight", "5")
 
@@ -100,26 +103,20 @@ def test_produce_sends_arrays_if_the_features_have_no_names(deployment):
     assert consume(deployment, 2) == [[1, 2], [3, 4]]
 
 
-def test_produce_reports_what_an_api_accepted_and_rejected(deployment, tmp_path):
+def test_produce_waits_for_an_api_and_reports_its_answer(deployment, tmp_path, monkeypatch):
     port = free_port()
     api = f"http://127.0.0.1:{port}"
     up = deployment.start(
         "up", "--fields", "x,y", "--port", str(port), "--state-dir", str(tmp_path / "state")
     )
-
-    def is_ready():
-        try:
-            return httpx.get(f"{api}/readyz").is_success
-        except httpx.TransportError:
-            return False
-
-    wait_until(is_ready, 120)
     result = run("produce", "-", "--api", api, text="x,y\n1,2\n3,\n5,6\n")
     assert "2 rows accepted" in result.stderr and "1 rejected" in result.stderr and "line 3:" in result.stderr
     assert httpx.get(f"{api}/v1/status").json()["points_seen"] == 2
     up.stop()
-    result = run("produce", "-", "--api", api, text="x,y\n1,2\n")
-    assert result.returncode == 1 and "no answer from the API" in result.stderr
+    monkeypatch.setattr(destinations, "_PATIENCE_SECONDS", 0.5)
+    (file := tmp_path / "points.csv").write_text("x,y\n1,2\n")
+    with pytest.raises(D3CASError, match="cannot reach the API"):
+        producing.produce_file(file, ProduceSettings(api=api))
 
 
 def test_a_rate_spreads_the_rows_evenly(monkeypatch):

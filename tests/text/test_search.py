@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.testclient import TestClient
 from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -18,6 +18,7 @@ from d3cas.text.documents import Documents
 from d3cas.text.search_segment import Segment
 from d3cas.text.summariser import TextSummariser
 from d3cas_services.api.cache import SnapshotCache
+from d3cas_services.api.parameters import ParameterCheck
 from d3cas_services.api.search import add_search
 from d3cas_services.cli.operating.changes import export_model, import_model, reset_model
 from d3cas_services.cli.operating.settings import TargetSettings
@@ -156,7 +157,10 @@ class Service:
         self.settings, self.store = EngineSettings.load(text="body", **settings), FileStore(folder)
         self.store.acquire()
         self.master = Master(self.settings, self.store)
-        self.cache, app = SnapshotCache(self.store, self.settings.layout()), FastAPI()
+        self.cache, app = (
+            SnapshotCache(self.store, self.settings.layout()),
+            FastAPI(dependencies=[Depends(ParameterCheck())]),
+        )
         add_search(app, self.cache, Past(self.store))
         self.client = TestClient(app)
 

@@ -2,19 +2,20 @@
 
 import time
 
-import httpx
-import msgspec
 from confluent_kafka import KafkaError, KafkaException, Message
 
 from d3cas.errors import D3CASError
 
+from ...client.over_http import Api
 from ...common.kafka import ensure_topics, make_producer, send
+from ...common.replies import Receipt
 from .messages import Messages
 from .report import Faults, say
 from .settings import ProduceSettings
 
 _PATIENCE_SECONDS = 30
 _BODY_BYTES = 4 << 20
+_LINES = {"content-type": "application/x-ndjson"}
 
 
 class KafkaDestination:
@@ -67,53 +68,36 @@ def _wait_for_topic(settings: ProduceSettings) -> None:
         time.sleep(0.5)
 
 
-class _Reason(msgspec.Struct):
-    index: int
-    reason: str
-
-
-class _Receipt(msgspec.Struct):
-    accepted: int
-    rejected: int
-    reasons: list[_Reason]
-
-
 class ApiDestination:
-    """A failed request is not repeated: its rows may have been stored, and would count twice."""
-
     def __init__(self, settings: ProduceSettings, rejected: Faults) -> None:
         self.accepted = 0
         self._rejected = rejected
-        url = httpx.URL(str(settings.api))
-        self._url = url.copy_with(path=url.path.rstrip("/").removesuffix("/v1/points") + "/v1/points")
-        headers = {"content-type": "application/x-ndjson"}
-        if settings.api_token:
-            headers["authorization"] = f"Bearer {settings.api_token.get_secret_value()}"
-        self._client = httpx.Client(headers=headers, timeout=4 * _PATIENCE_SECONDS)
+        url = str(settings.api).rstrip("/").removesuffix("/v1/points")
+        token = settings.api_token.get_secret_value() if settings.api_token else None
+        self._api = Api(url, token, 4 * _PATIENCE_SECONDS)
+        self._wait_until_ready()
 
     def __str__(self) -> str:
-        return f"the API at {self._url.netloc.decode()}"  # without a password that the URL may hold
+        return self._api.name
 
     def send(self, batch: Messages) -> None:
         rows, messages = batch["row"].to_pylist(), batch["json"].cast("binary").to_pylist()
         step = max(1, _BODY_BYTES // max(map(len, messages), default=1))
         for start in range(0, len(messages), step):
-            receipt = self._post(b"\n".join(messages[start : start + step]))
+            body = b"\n".join(messages[start : start + step])
+            receipt = self._api.ask(Receipt, "POST", "v1/points", writes=True, content=body, headers=_LINES)
             self.accepted += receipt.accepted
             self._rejected.add({rows[start + one.index]: one.reason for one in receipt.reasons})
             self._rejected.count += receipt.rejected - len(receipt.reasons)
 
     def close(self) -> None:
-        self._client.close()
+        self._api.close()
 
-    def _post(self, body: bytes) -> _Receipt:
-        try:
-            response = self._client.post(self._url, content=body)
-        except httpx.HTTPError as error:
-            raise D3CASError(f"no answer from {self}: {error}") from None
-        if response.status_code == httpx.codes.UNAUTHORIZED:
-            raise D3CASError(f"{self} needs a valid token: set D3CAS_API_TOKEN")
-        try:
-            return msgspec.json.decode(response.content, type=_Receipt)
-        except msgspec.DecodeError:
-            raise D3CASError(f"{self} answered {response.status_code}: {response.text[:300]}") from None
+    def _wait_until_ready(self) -> None:
+        """It may have been started just now. If it never answers, the first request says why."""
+        deadline, said = time.monotonic() + _PATIENCE_SECONDS, False
+        while time.monotonic() < deadline and not self._api.is_ready():
+            if not said:
+                say(f"Waiting for {self}.")
+                said = True
+            time.sleep(0.2)
