@@ -70,15 +70,20 @@ class Master:
             self.meaning, self.guide, self.ledger.now, guides=self.groups.guides, closed_to_all_but=known
         )
 
-    def merge(self, bundle: Bundle, rejected: int = 0, anomalies: Iterable[Event] = ()) -> None:
-        """Raises InputError, with nothing changed, if the bundle cannot be of this model."""
+    def merge(
+        self, bundle: Bundle, rejected: int = 0, anomalies: Iterable[Event] = (), flush: int | None = None
+    ) -> None:
+        """Raises InputError, with nothing changed, if the bundle cannot be of this model.
+
+        A bundle that is only a part of a flush comes with that flush's number.
+        """
         self._plan.empty.check(bundle.summary(self._plan.blank.micro_clusters))
         if bundle.keys and not suits(bundle.keys, self._plan.settings):
             if not self._warned:
                 words = "a worker has --count-by %s and --bucket %gs: its keys are not counted"
                 log.error(words, bundle.keys.field, bundle.keys.seconds)
             bundle, self._warned = bundle.without("keys"), True
-        accepted = self.groups.add(bundle)
+        accepted = self.groups.add(bundle, flush)
         self.ledger.points_seen += accepted
         self.ledger.rejected += rejected + bundle.accepted - accepted
         self._unsaved = True

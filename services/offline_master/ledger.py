@@ -1,6 +1,7 @@
 """What the master saves of the stream as a whole. With the groups' states and the inbox, it is the model."""
 
 import math
+from collections.abc import Container
 
 import msgspec
 
@@ -28,6 +29,10 @@ class Ledger(msgspec.Struct):
     last_bundle: int = 0
     inbox_size: int = 0  # in bytes
     owing: set[str] = set()  # the groups whose next turn must make all their parts anew
+    turned_away: dict[int, set[str]] = {}  # for each flush that is under way, the groups that found no place
+
+    def forget_flushes_except(self, under_way: Container[int]) -> None:
+        self.turned_away = {flush: names for flush, names in self.turned_away.items() if flush in under_way}
 
     def keys(self, after: int = -1, parts: tuple[str, ...] = KEPT_PARTS) -> list[str]:
         """Of the model's parts that have changed since the commit with this serial. Some may not exist."""

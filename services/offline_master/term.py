@@ -55,7 +55,8 @@ class Term:
         self._webhook, self._backlog = webhook, Backlog()
         self._settings, self._store, self._stop = settings, store, stop
         self._monitor, self._metrics = monitor, metrics
-        self._outlet = stack.enter_context(closing(Outlet(settings, stop, lambda: monitor.beat(ready=False))))
+        outlet = Outlet(settings, stop, lambda is_moving: monitor.beat(ready=is_moving))
+        self._outlet = stack.enter_context(closing(outlet))
         self._checkpoints = stack.enter_context(closing(Checkpoints(settings)))
         self._ends = InputEnds(settings)
         self._outlet.open()
@@ -148,6 +149,7 @@ class Term:
             reader.offset, progress, assigning, frozenset(reader.open_flushes), reader.topic_id
         )
         self._master.ledger.bookmarks = self._bookmark.saved()
+        self._master.ledger.forget_flushes_except(reader.open_flushes)
 
     def _merge(self, report: wire.Report) -> None:
         if report.hurry:
@@ -159,7 +161,7 @@ class Term:
             return
         if report.meaning == self._master.meaning:
             try:
-                self._master.merge(report.bundle, report.rejected, report.anomalies)
+                self._master.merge(report.bundle, report.rejected, report.anomalies, report.flush)
             except InputError as flaw:  # raising would stop every master at this report
                 log.error("skipped a summary: %s", flaw)
                 self._master.skip(summaries=1)

@@ -149,6 +149,26 @@ def test_past_the_limit_new_groups_are_refused_until_one_has_faded(make):
     assert (rig.counts, strays(rig.store)) == ({"c": 5}, [])
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+def test_group_whose_rows_were_refused_gets_no_place_for_the_rest_of_that_flush(make, restarts):
+    rig = make(**FIXED | {"half_life": "1m", "max_groups": 1})
+    rig.send({"old": blob(10)})
+    rig.round()
+    rows, *rest = rig.bundle({"new": blob(30)}, START + HOUR).split(10**6)
+    rig.master.merge(rows, flush=7)
+    rig.round(HOUR)  # the old group fades, and frees its place
+    if restarts:
+        rig.start()
+    for part in rest:
+        rig.master.merge(part, flush=7)
+    rig.round()
+    assert (rig.counts, rig.store.status().points_rejected) == ({}, 30)
+
+    for part in rig.bundle({"new": blob(20)}).split(10**6):
+        rig.master.merge(part, flush=8)
+    assert rig.round()["new"].clusters[0].weight == rig.counts["new"] == 20
+
+
 @pytest.fixture
 def slow(make, monkeypatch):
     """Each round takes a second, and has time for one turn."""

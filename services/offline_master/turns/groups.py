@@ -54,6 +54,7 @@ class Groups:
         self.owing: set[str] = set()  # those that need a snapshot, whether or not anything changes
         if not plan.meaning.group_by:
             self.roster.admit([UNGROUPED])
+        self.busiest: list[Entry] = []
         self._survey()
 
     @property
@@ -66,9 +67,9 @@ class Groups:
         group = self.residents.get(name)
         return group.model.snapshot if group else self._draft.of(name).snapshot()
 
-    def add(self, bundle: Bundle) -> int:
+    def add(self, bundle: Bundle, flush: int | None) -> int:
         """Take what has come. Gives the number of points accepted."""
-        slots = self.roster.admit(bundle.groups)
+        slots = self._admit(bundle.groups, flush)
         if (is_refused := slots == NO_SLOT).any():
             for place in np.flatnonzero(is_refused & (bundle.points > 0)).tolist():
                 self.refused[bundle.groups[place]] += int(bundle.points[place])
@@ -113,6 +114,16 @@ class Groups:
             if time.monotonic() >= deadline:
                 break
         return turns
+
+    def _admit(self, names: list[str], flush: int | None) -> Ints:
+        """A refusal holds for the rest of its flush, or points would count whose rows had been dropped."""
+        if flush is None:
+            return self.roster.admit(names)
+        turned_away = self._ledger.turned_away
+        slots = self.roster.admit(names, barred=turned_away.get(flush, ()))
+        if refused := np.flatnonzero(slots == NO_SLOT).tolist():
+            turned_away.setdefault(flush, set()).update(names[place] for place in refused)
+        return slots
 
     def _turn(self, slot: int, group: Group, numbering: Numbering) -> Turn | None:
         name = group.entry.name

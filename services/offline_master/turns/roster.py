@@ -1,7 +1,7 @@
 """Which groups there are. Each has a slot, a small number under which arrays hold facts about it."""
 
 import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import repeat
 
 import numpy as np
@@ -36,14 +36,17 @@ class Roster:
     def find(self, names: Sequence[str]) -> Ints:
         return np.fromiter(map(self.slots.get, names, repeat(NO_SLOT)), np.int64, len(names))
 
-    def admit(self, names: Sequence[str]) -> Ints:
-        """Each group's slot. New ones get one while there is room."""
+    def admit(self, names: Sequence[str], barred: Collection[str] = ()) -> Ints:
+        """Each group's slot. New ones get one while there is room, and the `barred` get none."""
         slots = self.find(names)
+        if barred:
+            slots[np.fromiter(map(barred.__contains__, names), bool, len(names))] = NO_SLOT
         for place in np.flatnonzero(slots == NO_SLOT).tolist():
             if self.is_full:
                 break
-            slots[place] = self.slots[names[place]] = slot = self._free.pop()
-            self.entries[slot] = Entry(names[place], taken=self._ledger.last_bundle)
+            if names[place] not in barred:
+                slots[place] = self.slots[names[place]] = slot = self._free.pop()
+                self.entries[slot] = Entry(names[place], taken=self._ledger.last_bundle)
         return slots
 
     def remove(self, slot: int) -> None:
