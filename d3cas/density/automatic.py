@@ -1,5 +1,7 @@
 """Clustering with no eps: find the groups that are clearly apart, then choose a level for each."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..arrays import Floats, Ints, Singles
@@ -33,7 +35,7 @@ def automatic(
         regions, lightest = _regions(land, frame.variance(rows), min_weight, theirs, counts.cumsum() - counts)
         # A few evenly spaced points that make no cluster together were not rounded: each is its own.
         if len(rows) > FEW_POINTS or (regions.labels >= 0).any():
-            return regions, lightest
+            return replace(regions, labels=_without_gaps(regions.labels)), lightest
     land = survey(rows, frame, min_weight or 0.0)
     return _regions(land, frame.variance(rows), min_weight, before, slice(None))
 
@@ -46,6 +48,11 @@ def _regions(
     labels, edge, level, unit = _cluster(land, min_weight, before)
     edge = edge[first]
     return Regions(labels[first], variance, edge, REACH * edge, level[first], unit[first]), min_weight
+
+
+def _without_gaps(labels: Ints) -> Ints:
+    """A cluster of pieces that holds no row's first is left with no rows, and must not keep a label."""
+    return np.where(labels < 0, -1, np.unique(labels[labels >= 0]).searchsorted(labels))
 
 
 def _default_min_weight(land: Landscape) -> float:

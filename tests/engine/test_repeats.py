@@ -63,3 +63,12 @@ def test_a_count_that_is_nearly_always_zero_does_not_hide_the_clusters():
     points = np.column_stack([random.normal(size=(40_000, 2)) * 50 + 600 * labels[:, None], rare])
 
     assert adjusted_rand_score(labels, D3CAS().fit_predict(points)) > 0.95
+
+
+def test_every_birth_among_rounded_values_is_of_a_cluster_that_exists():
+    counts = np.column_stack([random().integers(1, 20, 2000), random().normal(size=2000)])
+    floods = np.repeat([[100.0, 0], [101, 5], [500, 9]], 1000, axis=0)
+    snapshot = D3CAS().fit(np.vstack([counts, floods])).snapshot_
+
+    born = [event.ids[0] for event in snapshot.events if event.kind == "birth"]
+    assert born and sorted(born) == sorted(cluster.id for cluster in snapshot.clusters)
