@@ -61,8 +61,17 @@ class ClusterWatch:
             own, others = self._peak(names[0]), sum(map(self._peak, names[1:]))
             if not others <= _NEGLIGIBLE * own < np.inf:
                 self.newcomers[names[0]] = Newcomer(labelled + 1, own + others + doubt)
-        elif event.kind == "death" and (noise := self.series.rows.get(NOISE)) is not None:
-            self.series.recent[noise, -1] = self._peak(NOISE) + self._peak(names[0])  # it may be born again
+        elif event.kind == "death" and NOISE in self.series.rows:
+            self._return_to_noise(names[0])
+
+    def _return_to_noise(self, name: str) -> None:
+        """It may be born again. Its counts keep their buckets, or steady deaths would keep every bound up."""
+        series = self.series
+        noise = series.recent[series.rows[NOISE]]
+        if name in series.rows:
+            noise += np.where(noise >= 0, series.recent[series.rows[name]].clip(0), 0)
+        elif self._peak(NOISE) < self._peak(name) < np.inf:  # an offshoot that has no counts of its own yet
+            noise[-1] = self._peak(name)
 
     def _peak(self, name: str) -> float:
         if name in self.newcomers:

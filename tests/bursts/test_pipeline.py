@@ -194,18 +194,31 @@ def test_a_merge_and_a_split_are_no_bursts_but_a_newborn_flood_is(make):
     assert [who for who, _ in stream.bursts] == [flood]
 
 
-def test_a_topic_that_speeds_up_is_a_burst(make):
+@pytest.mark.parametrize(("usual", "buckets_a_round"), [(10, 1), (0, 6)])
+def test_a_topic_that_speeds_up_or_is_born_in_a_replay_is_a_burst(make, usual, buckets_a_round):
     stream = make(text="text")
     words = {name: [f"{name}{letter}" for letter in "abcdefghijklmn"] for name in ("storm", "match")}
 
     def texts(name, count):
         return [{"text": " ".join(stream.random.permutation(words[name])[:7])} for _ in range(count)]
 
-    for bucket in range(16):
-        stream.send(bucket, texts("match", 20) + texts("storm", 200 if bucket == 15 else 10))
+    for bucket in range(18):
+        records = texts("match", 20) + texts("storm", 200 if bucket >= 15 else usual)
+        stream.send(bucket, records, close=(bucket + 1) % buckets_a_round == 0)
 
     topics = {one.id: one.terms[0][:5] for one in stream.store.snapshot().clusters}
     assert {(topics[who], start) for who, start in stream.bursts} == {("storm", 15)}
+
+
+def test_small_clusters_that_keep_dying_do_not_hide_a_newborn_flood(make):
+    stream = make(**POINTS, half_life="1m")
+    for bucket in range(44):
+        passing = stream.blob(100 + 10 * bucket, 25)
+        stream.send(bucket, stream.blob(0, 100) + passing + stream.blob(50, 400 * (bucket >= 41)))
+
+    assert "death" in stream.kinds
+    (flood,) = (one.id for one in stream.store.snapshot().clusters if 40 < one.center[0] < 60)
+    assert [who for who, _ in stream.bursts] == [flood]
 
 
 def test_merged_sketches_bound_every_count_in_bounded_memory(monkeypatch):
