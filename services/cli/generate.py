@@ -1,18 +1,19 @@
-"""`d3cas generate`: the demo's stream, for a deployment that has no data yet."""
+"""`d3cas generate`: the demo's stream or an example file, for someone who has no data yet."""
 
 import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from itertools import cycle
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from d3cas.errors import D3CASError
 
 from ..common.lifecycle import configure_logging, stop_on_signals
 from ..common.settings import KafkaSettings, Settings
+from .examples import write_example
 from .options import with_settings
 
 if TYPE_CHECKING:
@@ -38,6 +39,9 @@ class GenerateSettings(KafkaSettings, StreamSettings):
     to: Literal["stdout", "kafka"] = Field("stdout", description="Where the points go.")
     count: int | None = Field(None, gt=0, description="Stop after this many points. Default: never.")
     group_by: str | None = Field(None, description="Make three streams, and name each in this field.")
+    example: Literal["requests", "connections", "news"] | None = Field(
+        None, description="Write this guide's made-up file, in place of the stream."
+    )
 
     @field_validator("group_by")
     @classmethod
@@ -46,16 +50,29 @@ class GenerateSettings(KafkaSettings, StreamSettings):
             raise ValueError("give a plain name other than x and y, such as region")
         return name
 
+    @model_validator(mode="after")
+    def _check_example(self) -> Self:
+        if self.example and self.model_fields_set & {"rate", "to", "count", "group_by"}:
+            raise ValueError(
+                "an example is a whole file, so it takes no --rate, --to, --count or --group-by: "
+                "save it, and send it with `d3cas produce`"
+            )
+        return self
+
 
 @with_settings(GenerateSettings, hide=_OTHER_TOPICS)
 def generate(settings: GenerateSettings) -> None:
-    """Make the demo's drifting stream, as JSON with fields x and y.
+    """Make the demo's drifting stream, as JSON with fields x and y, or an example file.
 
     \b
     Example:
       d3cas generate --count 10000 --rate 10000 > points.jsonl
       d3cas generate --to kafka --kafka localhost:9092
+      d3cas generate --example requests > requests.csv
     """
+    if settings.example:
+        write_example(settings.example, settings.seed, sys.stdout)
+        return
     configure_logging(settings.log_level)
     stop = stop_on_signals()
     texts = _json_lines(live_points(settings, stop, len(_GROUPS) if settings.group_by else 1), settings)

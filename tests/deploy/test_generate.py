@@ -26,3 +26,9 @@ def test_generate_has_delivered_every_point_when_it_ends(stack, deployment):
         consumer.subscribe([f"{deployment.name}.points"])
         wait_until(read)
     assert [json.loads(message.value()).keys() for message in messages] == [{"x", "y"}] * 500
+
+
+def test_an_example_refuses_the_flags_of_the_stream():
+    command = ["d3cas", "generate", "--example", "news", "--count", "5"]
+    result = subprocess.run(command, env=clean_env(), capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (2, "") and "d3cas produce" in result.stderr
