@@ -123,12 +123,13 @@ def test_typed_times_are_read(read):
     [
         ('Title\n\nx,y,note\n1,2,"a\nb"\n\n,,\n3,oops,c\n5,6,d\n', "line 8"),
         ('{"x":1,"y":2}\n\n{"x":\n{"x":5,"y":6}\n', "line 3"),
+        (b'{"x":1,"y":2}\n{"x":5,"y":6}' + b"\n" * 99_999 + b'{"x":"\xe9"}', "line 100001"),
         ('[{"x":1,"y":2},\n\n{"x":3},{"x":5,"y":6}]', "record 2"),
         ("@relation r\n@attribute x real\n@attribute y real\n@data\n1,2\n% c\n3,?\n5,6\n", "line 7"),
         (workbook(data=[[], [None, "x", "y"], [None, 1, 2], [], [None, 3], [None, 5, 6]]), "row 5"),
         (arrow(pa.table({"x": [1, 3, 5], "y": [2, None, 6]})), "row 2"),
     ],
-    ids=["CSV", "JSON Lines", "JSON", "ARFF", "Excel", "Arrow"],
+    ids=["CSV", "JSON Lines", "not UTF-8", "JSON", "ARFF", "Excel", "Arrow"],
 )
 def test_an_unusable_row_is_reported_where_an_editor_shows_it(read, content, place):
     assert read(content, fields="x,y")[:2] == ([[1, 2], [5, 6]], [place])
@@ -161,3 +162,30 @@ def test_where_compares_written_dates_as_times(read):
     assert read(text, fields="x", where="at>=2025-03-09")[:2] == ([[2], [6]], ["line 6"])
     with pytest.raises(InputError, match="--date-order"):
         read("x,at\n1,3/8/2025\n", fields="x", where="at>=2025-03-09")
+
+
+def far_date():
+    book = Workbook()
+    book.active.append([1, -1e300])
+    book.active["B1"].number_format = "yyyy-mm-dd"
+    return saved(book.save)
+
+
+def damaged_parquet():
+    options = {"write_page_checksum": True, "compression": None, "use_dictionary": False}
+    content = saved(lambda file: FRAME.to_parquet(file, write_statistics=False, **options))
+    return content.replace(np.float64(1234.5).tobytes(), np.float64(7).tobytes())
+
+
+UNREADABLE = {
+    "a date that Calamine cannot hold": far_date(),
+    "a date that Python cannot hold": arrow(pa.table({"x": pa.array([[2**30]], pa.list_(pa.date32()))})),
+    "a damaged Parquet page": damaged_parquet(),
+    "a damaged NumPy header": saved(lambda file: np.save(file, POINTS)).replace(b"2)", b"2 "),
+}
+
+
+@pytest.mark.parametrize("content", UNREADABLE.values(), ids=UNREADABLE)
+def test_what_a_library_cannot_read_is_refused(read, content):
+    with pytest.raises(InputError, match="cannot read"):
+        read(content)

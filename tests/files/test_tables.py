@@ -10,6 +10,7 @@ from d3cas_services.common.times import parse_time
 
 CLEAN = "x,y\n1.5,-2.25\n1234.5,4\n0.125,6\n"
 POINTS = [[1.5, -2.25], [1234.5, 4], [0.125, 6]]
+LONG = "x,y\n" + "1,2\n" * 999_989 + "3,4\n"  # 36 bytes short of DuckDB's buffer
 ARFF = "% note\n@RELATION r\n\n@attribute x real\n@ATTRIBUTE 'y' NUMERIC\n@attribute c {1,'a, b'}\n@data\n"
 
 
@@ -155,6 +156,11 @@ def test_an_unknown_field_lists_those_that_exist(write):
         ('{\n "x": 1\n', "not valid JSON"),
         ('[{"x": 1, "y": 2},\n{"x": 3,', "cannot read"),
         (b"PAR1\x15 and no more", "cannot read"),
+        ('[{"x": 1, "y": 2},\n{"x": 3, "y": 4},\n', "cut off"),
+        (gzip.compress(LONG.encode(), 0).replace(b"1,2\n3", b"1,2\n4"), "CRC"),
+        (LONG + '5,"6\n' + "7,8\n" * 20, "never closed"),
+        (LONG + "5," + "6" * 2_000_000 + "\n7,8\n", "row 999992 is longer"),
+        (LONG + "5," + "6" * 5_000_000, "last row is longer"),
     ],
     ids=[
         "empty",
@@ -165,6 +171,11 @@ def test_an_unknown_field_lists_those_that_exist(write):
         "cut object",
         "cut list",
         "cut Parquet",
+        "list cut at a comma",
+        "damaged gzip",
+        "open quote across buffers",
+        "long row",
+        "long last row",
     ],
 )
 def test_a_file_that_cannot_be_read_says_why(write, content, cause):
@@ -196,6 +207,17 @@ def test_ids_times_and_labels_are_not_features(write, header, row, expected):
 def test_rows_that_outgrow_the_readers_memory_are_each_read_once(write):
     rows = (f"{n},1,{'a' * 20_000 if n >= 100_000 else ''}\n" for n in range(102_500))
     assert [x for x, _ in read(write("x,y,note\n" + "".join(rows)))[0]] == list(range(102_500))
+
+
+def test_a_last_row_with_no_line_break_is_read_across_the_readers_buffers(write):
+    assert read(write(LONG + "5,6." + "0" * 40))[0][-2:] == [[3, 4], [5, 6]]
+
+
+@pytest.mark.parametrize("name", ["a\\[b].csv", "caf\udce9.csv", "*"])
+def test_any_name_will_do(tmp_path, name):
+    (tmp_path / "other").write_text("x,y\n9,9\n")
+    (tmp_path / name).write_text(CLEAN)
+    assert read(tmp_path / name)[0] == POINTS
 
 
 def test_the_database_never_fetches_an_extension(tmp_path):

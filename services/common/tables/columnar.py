@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from tokenize import TokenError
 
 import msgspec
 import numpy as np
@@ -21,7 +22,9 @@ def read_parquet(path: Path) -> Table:
     from pyarrow.parquet import ParquetFile
 
     def batches(size: int) -> Iterator[pa.RecordBatch]:
-        with ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
+        with ParquetFile(
+            path, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
+        ) as file:
             yield from file.iter_batches(size, use_threads=False)
 
     with ParquetFile(path) as file:
@@ -50,7 +53,7 @@ def read_numpy(path: Path) -> Table:
     load = partial(np.load, path, mmap_mode="r", allow_pickle=False)
     try:
         array = load()
-    except ValueError as error:
+    except (ValueError, TokenError) as error:
         raise InputError(f"cannot read the NumPy array: {error}") from None
     if array.ndim not in ((1,) if array.dtype.names else (1, 2)) or not array.size:
         raise InputError(f"the NumPy array has the shape {array.shape}: give it a row for each point")
@@ -91,7 +94,7 @@ def _table(
                     part = batch.slice(start, size)
                     part.validate(full=True)
                     yield Rows([_text(column) for column in part.columns], {}, part)
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, OverflowError, ValueError) as error:  # the last two: `to_pylist`
             raise InputError(f"cannot read the file: {error}") from None
 
     return Table(

@@ -8,13 +8,14 @@ import csv
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
+from itertools import chain, count
 from typing import TYPE_CHECKING, Literal
 
 import pyarrow.compute as pc
 
 from d3cas.errors import InputError
 
-from .database import Source, literal
+from .database import LONGEST_LINE, TOO_LONG, Source, literal
 from .header import Header, find_header
 from .table import NO_SEPARATOR, Rows, Spelling, Table
 
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 _SEPARATORS = [",", ";", "\t", "|", " "]
 UNCLOSED_QUOTE = "a quote is opened and never closed, which makes the rest of the file one cell"
 SAMPLE_LINES = 200
-LONGEST_CELL = 2_000_000
 _SAMPLE_CHARACTERS = 10_000
 _SPARE_COLUMNS = 3  # read past the last column, or a row that is too long would be cut silently
 
@@ -34,7 +34,7 @@ def read_delimited(
 ) -> Table:
     if spelling.separator == NO_SEPARATOR:
         raise InputError("--separator none reads each line as a text, so it needs --text")
-    csv.field_size_limit(LONGEST_CELL)
+    csv.field_size_limit(LONGEST_LINE)
     separator, header = find_dialect(source.lines(SAMPLE_LINES), spelling, wanted)
     return delimited_table(source, separator, header, counts_lines)
 
@@ -42,6 +42,8 @@ def read_delimited(
 def delimited_table(
     source: Source, separator: str, header: Header, counts_lines: bool = True, quoted: bool = True
 ) -> Table:
+    if quoted and source.tally.quotes % 2 and _ends_within_quotes(source, separator):
+        raise InputError(UNCLOSED_QUOTE)  # DuckDB may drop such a row, and with it the rest of the file
     quote = literal('"' if quoted else "")
     options = f"delim = {literal(separator)}, quote = {quote}, escape = {quote}, skip = {header.rows_to_skip}"
 
@@ -92,7 +94,7 @@ def split_rows(source: Source, width: int, options: str) -> Iterator[Rows]:
         SELECT {", ".join(cells)}, trim(concat({", ".join(names[width:])})) <> ''
         FROM read_csv({source.arguments}, {options}, auto_detect = false, header = false,
             columns = {dict.fromkeys(names, "VARCHAR")}, null_padding = true, strict_mode = false,
-            parallel = false, buffer_size = 4000000)
+            parallel = false, max_line_size = {LONGEST_LINE}, buffer_size = {_buffer_size(source)})
         WHERE CASE WHEN c0 >= '!' THEN true ELSE trim(concat({", ".join(names)})) <> '' END
     """
     ends_in_many_lines = False
@@ -104,6 +106,24 @@ def split_rows(source: Source, width: int, options: str) -> Iterator[Rows]:
         raise InputError(UNCLOSED_QUOTE)
 
 
+def _buffer_size(source: Source) -> int:
+    """One at which the last row lies in one buffer: DuckDB drops it otherwise, if no line break follows."""
+    size, last_line, _ = source.tally
+    if last_line > LONGEST_LINE:
+        raise InputError(f"the last row {TOO_LONG}")
+    sizes = count(2 * LONGEST_LINE, 1000)
+    return next(one for one in sizes if not last_line or size <= one or size % one > LONGEST_LINE)
+
+
+def _ends_within_quotes(source: Source, separator: str) -> bool:
+    """If it does, a line that is added makes no record of its own."""
+    with source.open() as text:
+        try:
+            return deque(split_records(chain(text, ["end"]), separator), maxlen=1)[0] != ["end"]
+        except csv.Error:
+            raise InputError(f"a row {TOO_LONG}") from None
+
+
 def _ends_with_closed_quote(source: Source) -> bool:
     with source.open() as text:
         return '"' in deque(filter(str.strip, text), maxlen=1)[0]
@@ -111,8 +131,8 @@ def _ends_with_closed_quote(source: Source) -> bool:
 
 def _separator(lines: list[str]) -> str:
     # Wide rows make the search slow, and a few of them are enough.
-    count = max(3, _SAMPLE_CHARACTERS * len(lines) // (sum(map(len, lines)) + 1))
-    sample = "".join(line for line in lines[:count] if line.strip())[: 2 * _SAMPLE_CHARACTERS]
+    enough = max(3, _SAMPLE_CHARACTERS * len(lines) // (sum(map(len, lines)) + 1))
+    sample = "".join(line for line in lines[:enough] if line.strip())[: 2 * _SAMPLE_CHARACTERS]
     if not any(separator in sample for separator in _SEPARATORS[1:]):
         return ","
     import clevercsv  # slow to load

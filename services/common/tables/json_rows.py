@@ -23,6 +23,7 @@ def read_json(source: Source, top: list[str]) -> Table:
     if len(top) > 1 and (_is_record(top[0]) or (top[0][0] != "[" and all(map(_is_record, top[1:])))):
         return _read_lines(source)
     if top[0].startswith("["):
+        _check_closed(source)
         return _table(source, _values(source, "array"))
     try:
         with source.open() as text:
@@ -35,6 +36,14 @@ def read_json(source: Source, top: list[str]) -> Table:
     with copy.path.open("w", encoding="utf-8") as lines:
         lines.writelines(json.dumps(record) + "\n" for record in _records(document) or [document])
     return _table(copy, _values(copy, "newline_delimited"))
+
+
+def _check_closed(source: Source) -> None:
+    """DuckDB takes a list that is cut off after a comma for a whole one."""
+    with source.path.open("rb") as file:
+        file.seek(max(0, source.path.stat().st_size - 1000))
+        if file.read().rstrip().endswith(b","):
+            raise InputError("cannot read the file: its JSON list is cut off")
 
 
 def _is_record(line: str) -> bool:
@@ -72,12 +81,12 @@ def _from_feature(feature: Any) -> Any:
 
 
 def _values(source: Source, layout: str) -> str:
-    return f"read_json_objects({source.arguments}, format = '{layout}', maximum_object_size = 4000000)"
+    return f"read_json_objects({source.arguments}, format = '{layout}')"
 
 
 def _read_lines(source: Source) -> Table:
     def places() -> Iterator[str]:
-        with source.open() as text:
+        with source.open(errors="replace") as text:  # a line that is not UTF-8 is just a broken one
             yield from (f"line {number}" for number, line in enumerate(text, 1) if line.strip())
 
     # A broken line is NULL.

@@ -31,6 +31,8 @@ from .workbook import read_workbook
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _JSON_LIST = re.compile(r"""\[\s*($|[\[{\]]|-?[0-9.]+\s*,|"[^"]*"\s*,)""")
+# DuckDB may split a path at a backslash, and neither it nor Arrow takes a name that is not UTF-8.
+_AWKWARD = re.compile(r"[\\\udc80-\udcff]")
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _COLUMNAR = {
     b"PAR1\x15": read_parquet,
@@ -123,6 +125,9 @@ def _declares_relation(source: Source) -> bool:
 def _source(path: Path, scratch: Path) -> Source:
     if str(path) == "-" or not path.is_file():  # a pipe can be read only once
         path = _copy_of_pipe(path, scratch / "input")
+    elif _AWKWARD.search(target := str(path.absolute())):
+        path = scratch / f"input{_AWKWARD.sub('_', path.suffix)}"
+        path.symlink_to(target)
     with path.open("rb") as file:
         return Source(path, file.read(2) == _GZIP_MAGIC, scratch)
 

@@ -17,8 +17,8 @@ import pyarrow as pa
 
 from d3cas.errors import InputError
 
-from .database import NOT_TEXT, Source
-from .delimited import LONGEST_CELL, SAMPLE_LINES, delimited_table, is_filled, split_records
+from .database import LONGEST_LINE, NOT_TEXT, Source
+from .delimited import SAMPLE_LINES, delimited_table, is_filled, split_records
 from .header import Header, find_header
 from .numbers import kind_of
 from .table import NO_SEPARATOR, Rows, Spelling, Table, fold
@@ -34,7 +34,7 @@ _BATCH_CHARACTERS = 1 << 20
 def read_prose(
     source: Source, spelling: Spelling, wanted: Collection[str], counts_lines: bool = True
 ) -> Table:
-    csv.field_size_limit(LONGEST_CELL)
+    csv.field_size_limit(LONGEST_LINE)
     lines = list(source.lines(SAMPLE_LINES))
     if 10 * sum(line.count("\0") for line in lines) > sum(map(len, lines)):  # as in UTF-16
         raise InputError(NOT_TEXT)
@@ -127,7 +127,7 @@ def _lines(source: Source, name: str | None) -> Table:
     def numbered_lines() -> Iterator[tuple[int, str]]:
         try:
             with source.open() as text:
-                lines = enumerate(iter(partial(text.readline, LONGEST_CELL + 1), ""), 1)
+                lines = enumerate(iter(partial(text.readline, LONGEST_LINE + 1), ""), 1)
                 filled = ((number, line.removesuffix("\n")) for number, line in lines if not line.isspace())
                 yield from islice(filled, name is not None, None)
         except UnicodeError:
@@ -138,8 +138,8 @@ def _lines(source: Source, name: str | None) -> Table:
     def read() -> Iterator[Rows]:
         batch, characters = [], 0
         for number, line in numbered_lines():
-            if len(line) > LONGEST_CELL:
-                raise InputError(f"line {number} is longer than {LONGEST_CELL:,} characters")
+            if len(line) > LONGEST_LINE:
+                raise InputError(f"line {number} is longer than {LONGEST_LINE:,} characters")
             batch.append(line)
             if (characters := characters + len(line) + 1) >= _BATCH_CHARACTERS:
                 yield Rows([pa.array(batch, pa.string())], {})

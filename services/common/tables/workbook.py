@@ -1,7 +1,8 @@
 """Excel and OpenDocument workbooks. Calamine reads a sheet, which is then a CSV like any other."""
 
 import csv
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
@@ -17,12 +18,9 @@ from .table import Spelling, Table
 def read_workbook(source: Source, spelling: Spelling, wanted: Collection[str], texts: bool) -> Table:
     copy = Source(source.scratch / "sheet", False, source.scratch)
     true_numbers: set[int] = set()
-    try:
-        with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheet, others = _sheet(book, spelling.sheet), len(book.sheet_names) > 1
-    except CalamineError as error:
-        raise InputError(f"cannot read the file as a workbook: {error}") from None
-    with copy.path.open("w", encoding="utf-8", newline="") as text:
+    with _refusing(), source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        sheet, others = _sheet(book, spelling.sheet), len(book.sheet_names) > 1
+    with _refusing(), copy.path.open("w", encoding="utf-8", newline="") as text:
         writer = csv.writer(text)
         for row in sheet.iter_rows():
             true_numbers.update(at for at, cell in enumerate(row) if type(cell) is float and cell % 1)
@@ -31,6 +29,17 @@ def read_workbook(source: Source, spelling: Spelling, wanted: Collection[str], t
     table = read(copy, replace(spelling, separator=","), wanted, counts_lines=False)
     notes = [f"Read the sheet {sheet.name}. Name another with --sheet."] * (others and not spelling.sheet)
     return replace(table, true_numbers=frozenset(true_numbers), notes=notes + table.notes)
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # Calamine panics at a date that is far out of range. That is no Exception, and cannot be imported.
+        if isinstance(error, CalamineError) or type(error).__name__ == "PanicException":
+            raise InputError(f"cannot read the file as a workbook: {error}") from None
+        raise
 
 
 def _sheet(book: CalamineWorkbook, name: str | None) -> CalamineSheet:
