@@ -80,7 +80,8 @@ def monitoring(settings: MonitorSettings) -> Iterator[Monitor]:
         server = ThreadingHTTPServer((settings.host, settings.metrics_port), Handler)
     except OSError as error:
         raise D3CASError(
-            f"cannot listen on {settings.host}:{settings.metrics_port} ({error.strerror}): choose another --metrics-port"
+            f"cannot listen on {settings.host}:{settings.metrics_port} ({error.strerror}): "
+            "choose another --metrics-port"
         ) from error
     with server:
         threading.Thread(target=server.serve_forever, name="monitor", daemon=True).start()
