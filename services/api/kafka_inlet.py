@@ -21,6 +21,8 @@ from ..common.kafka import (
     POLL_SECONDS,
     ensure_topics,
     make_producer,
+    quiet,
+    unmasking,
 )
 from ..common.lifecycle import wait_for
 from ..common.settings import KafkaSettings, Topic
@@ -40,9 +42,7 @@ class KafkaInlet:
         self._cache = cache
         self._settings = settings
         self._layout = layout
-        # `run` says what is missing; the client would say it again for every attempt to connect.
-        quiet = {} if settings.log_level == "debug" else {"log_level": 2}
-        self._producer = make_producer(settings, _PRODUCER | quiet | {"error_cb": self._on_error})
+        self._producer = make_producer(settings, _PRODUCER | quiet(settings) | {"error_cb": self._on_error})
         self._admitting = threading.Lock()
         self._limit: tuple[Listing, GroupLimit] | None = None
         self._newcomers: TTLCache[str, None] = TTLCache(math.inf, _PLACE_SECONDS)
@@ -91,10 +91,14 @@ class KafkaInlet:
 
     def run(self, stop: threading.Event) -> None:
         """Serve the broker's acknowledgements, and look for the broker whenever it may be gone."""
-        while not stop.is_set():
-            if self._in_doubt or self.missing:
-                wait_for(self.check, stop)
-            self._producer.poll(POLL_SECONDS)
+        try:
+            with unmasking():
+                while not stop.is_set():
+                    if self._in_doubt or self.missing:
+                        wait_for(self.check, stop)
+                    self._producer.poll(POLL_SECONDS)
+        except KafkaException as failure:  # such a producer never sends again: the supervisor must restart us
+            raise D3CASError(f"the Kafka producer failed: {failure.args[0].str()}") from None
 
     def check(self) -> str | None:
         """Look for Kafka and the topic. Says what is missing, if anything."""
@@ -112,8 +116,8 @@ class KafkaInlet:
         self._in_doubt = True
         if error.code() == KafkaError._ALL_BROKERS_DOWN:  # refuse at once, without waiting for `check`
             self.missing = self.missing or f"Kafka at {self._settings.kafka}"
-        if error.fatal():  # such a producer never sends again, so let the supervisor start a new one
-            raise D3CASError(f"the Kafka producer failed: {error.str()}")
+        if error.fatal():
+            raise KafkaException(error)
 
     def _send(self, message: bytes, kind: Topic, partition: int) -> Future[None]:
         acknowledged, topic = pending(), self._settings.topic(kind)

@@ -12,22 +12,22 @@ from confluent_kafka import KafkaError, Message, TopicPartition
 
 from d3cas.errors import D3CASError
 
-from ..common import wire
+from ..common import kafka, wire
 from ..common.decoding import Batch
 from ..common.input_ends import InputEnds
 from ..common.judging.snapshots import SnapshotOf
+from ..common.topic_reading import HangWatch, partition_of
 from ..offline_master import Master
 from ..offline_master.backlog import Backlog
 from ..offline_master.clock import PartitionClock
 from ..online_worker.intake import Intake
 from ..online_worker.pacing import Pacer, batch_size
-from .onlooker import make_onlooker, partition_of, read_from, topic_fault, why_unreadable
+from .onlooker import make_onlooker, read_from, topic_fault, why_unreadable
 from .up_settings import FollowSettings
 
 log = logging.getLogger(__name__)
 
 _BOOKMARK = "followed"
-_OUT_OF_RANGE = (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION)
 _SURVEY_SECONDS = 0.25  # a slower answer is picked up later, so that a dead broker holds nothing up
 _REMINDER_SECONDS = 15
 
@@ -48,6 +48,7 @@ class Follower:
         self._intake = Intake(settings)
         self._consumer = make_onlooker(settings)
         self._pacer = Pacer(self._consumer, self._intake)
+        self._hangs = HangWatch(self._consumer)
         self._bounds = InputEnds(settings)
         self._surveyor = ThreadPoolExecutor(1)
         self._asking: Future[_Survey | str] | None = None
@@ -78,6 +79,8 @@ class Follower:
             return
         if messages:
             self._take(messages)
+        else:
+            self._hangs.look(self._intake.ends)
         for event, error in zip(arrived, errors, strict=True) if any(errors) else ():
             if error is not None:
                 self._handle(event, error)
@@ -112,7 +115,7 @@ class Follower:
             if (partition := partition_of(event)) in self._intake.cursors:
                 self._intake.reach_end(partition, event.offset() or 0)
                 self._obstacle = None
-        elif error.code() in _OUT_OF_RANGE:
+        elif error.code() in kafka.OUT_OF_RANGE:
             self._merge()
             self._let_go()
         elif error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:

@@ -2,10 +2,9 @@
 
 from contextlib import suppress
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
-from ..common import kafka, wire
+from ..common import kafka
 from ..common.settings import KafkaSettings
 
 
@@ -16,7 +15,7 @@ def make_onlooker(settings: KafkaSettings) -> Consumer:
     GROUP_AUTHORIZATION_FAILED, and reads all the same.
     """
     config = {"enable.partition.eof": True, "auto.offset.reset": "error"}
-    return kafka.make_consumer(settings, f"{settings.name}.onlooker", config | _quiet(settings))
+    return kafka.make_consumer(settings, f"{settings.name}.onlooker", config | kafka.quiet(settings))
 
 
 def read_from(consumer: Consumer, starts: list[TopicPartition]) -> None:
@@ -26,22 +25,14 @@ def read_from(consumer: Consumer, starts: list[TopicPartition]) -> None:
             consumer.list_topics(topic, kafka.REQUEST_SECONDS)
 
 
-def make_admin(settings: KafkaSettings) -> AdminClient:
-    return AdminClient(kafka.client_config(settings) | _quiet(settings))
-
-
-def partition_of(message: Message) -> wire.Partition:
-    return wire.Partition(message.topic() or "", message.partition() or 0)
-
-
 def why_unreadable(settings: KafkaSettings) -> str:
     """What is missing, once Kafka has not told where the input ends."""
     if missing := kafka.ensure_topics(settings):  # with no topic to ensure, it only connects
         return missing
-    admin = make_admin(settings)
+    admin = kafka.make_admin(settings)
     for name in settings.topics or ():
         try:
-            error = admin.list_topics(name, timeout=kafka.REQUEST_SECONDS).topics[name].error
+            error = kafka.topic_error(admin, name)
         except KafkaException as failure:
             error = failure.args[0]
         if error is not None:
@@ -57,8 +48,3 @@ def topic_fault(name: str, error: KafkaError) -> str:
     if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
         return f"the topic {name}, which this user is not authorised to read"
     return f"the topic {name} ({error.str()})"
-
-
-def _quiet(settings: KafkaSettings) -> dict[str, int]:
-    """The caller says what is missing; the client would say it again for every attempt."""
-    return {} if settings.log_level == "debug" else {"log_level": 2}

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 
 from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection, TopicPartition
-from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
+from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
 from . import kafka, wire
 from .settings import KafkaSettings
@@ -23,7 +23,7 @@ class InputEnds:
         self._settings = settings
         self._matched: list[str] = []
         self._match_due = 0.0
-        self._admin = AdminClient(kafka.client_config(settings))
+        self._admin = kafka.make_admin(settings)
 
     def topics(self) -> list[str]:
         """The named input topics, and those that match the pattern. Raises KafkaException."""

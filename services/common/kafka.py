@@ -3,10 +3,11 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
@@ -24,6 +25,7 @@ REQUEST_SECONDS = 2.0
 # Internal messages must stay in order, even in a topic that was made with more partitions than one.
 ORDERED_PARTITION = 0
 ANY_PARTITION = -1
+OUT_OF_RANGE = (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION)
 
 _COMPACTED = {"cleanup.policy": "compact", "segment.bytes": str(16 << 20)}
 _TOPIC_CONFIGS: dict[Topic, dict[str, str]] = {
@@ -58,6 +60,7 @@ class _FewFailures(logging.Filter):
 
 _client_log = logging.getLogger("kafka")
 _client_log.addFilter(_FewFailures())
+_client_log.addHandler(logging.NullHandler())  # a command that keeps no log words its own errors
 
 
 def client_config(settings: KafkaSettings) -> dict[str, Any]:
@@ -72,11 +75,20 @@ def client_config(settings: KafkaSettings) -> dict[str, Any]:
     } | login_properties(settings)
 
 
+def quiet(settings: KafkaSettings) -> dict[str, Any]:
+    """For a client whose caller says what is missing. The client would say it again for every attempt."""
+    return {} if settings.log_level == "debug" else {"log_level": 2}
+
+
 def _make(kind: Callable[[dict[str, Any]], Client], config: dict[str, Any]) -> Client:
     try:
         return kind(config)
     except KafkaException as error:
         raise InputError(f"the Kafka settings cannot be used: {error.args[0].str()}") from None
+
+
+def make_admin(settings: KafkaSettings, extra: dict[str, Any] | None = None) -> AdminClient:
+    return _make(AdminClient, client_config(settings) | quiet(settings) | (extra or {}))
 
 
 def make_producer(settings: KafkaSettings, extra: dict[str, Any] | None = None) -> Producer:
@@ -110,17 +122,33 @@ def send(producer: Producer, topic: str, value: bytes | None, **options: Any) ->
             producer.poll(POLL_SECONDS)
 
 
+@contextmanager
+def unmasking() -> Iterator[None]:
+    """A client may run callbacks with a fatal error already raised, which Python turns into a SystemError."""
+    try:
+        yield
+    except SystemError as error:
+        raise KafkaException(KafkaError(KafkaError._FATAL, str(error.__cause__), fatal=True)) from error
+
+
+def checked(answers: list[TopicPartition]) -> list[TopicPartition]:
+    """A request can succeed and yet fail for a partition, whose offset then means nothing."""
+    for answer in answers:
+        if answer.error:
+            raise KafkaException(answer.error)
+    return answers
+
+
 def ensure_topics(settings: KafkaSettings, *kinds: Topic) -> str | None:
     """Create those of our topics that do not exist. Says what is still missing, if anything."""
     failures: list[KafkaError] = []
-    quiet = {"log_level": 2, "error_cb": failures.append}  # the caller logs what is missing
-    admin = _make(AdminClient, client_config(settings) | quiet)
-    try:
-        existing = admin.list_topics(timeout=REQUEST_SECONDS).topics
+    admin = make_admin(settings, {"error_cb": failures.append})
+    try:  # by name: on a large cluster, the list of all topics takes longer than a request may
+        admin.describe_cluster(request_timeout=REQUEST_SECONDS).result()
+        wanted = [_new_topic(settings, kind) for kind in kinds if topic_error(admin, settings.topic(kind))]
     except KafkaException as error:
         admin.poll(0)
         return f"Kafka at {settings.kafka}{_why_unreachable(failures) or f' ({error.args[0].str()})'}"
-    wanted = [_new_topic(settings, kind) for kind in kinds if settings.topic(kind) not in existing]
     for name, creation in (admin.create_topics(wanted, request_timeout=10) if wanted else {}).items():
         try:
             creation.result()
@@ -136,6 +164,11 @@ def ensure_topics(settings: KafkaSettings, *kinds: Topic) -> str | None:
     return None
 
 
+def topic_error(admin: AdminClient, name: str) -> KafkaError | None:
+    """Why Kafka does not show this topic, if it does not. Raises KafkaException."""
+    return admin.list_topics(name, timeout=REQUEST_SECONDS).topics[name].error
+
+
 def _why_unreachable(failures: list[KafkaError]) -> str | None:
     """A request only times out; the cause is in the client's failures to connect."""
     causes = {
@@ -144,9 +177,8 @@ def _why_unreachable(failures: list[KafkaError]) -> str | None:
     }
     for failure in failures:
         if failure.code() in causes:
-            detail = failure.str().partition(" (after ")[
-                0
-            ]  # without its timing, a repeat is not logged again
+            # Without its timing, a repeat is not logged again.
+            detail = failure.str().partition(" (after ")[0]
             return f", {causes[failure.code()]} ({detail})"
     return None
 

@@ -1,13 +1,22 @@
-"""Reading a stretch of one of our ordered topics, whose writers use transactions."""
+"""Reading topics whose writers use transactions."""
 
+import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
 from . import kafka
+from .wire import Partition
+
+log = logging.getLogger(__name__)
 
 _SILENT_SECONDS = 10
+_HANGING_SECONDS = 30
+
+
+def partition_of(message: Message) -> Partition:
+    return Partition(message.topic() or "", message.partition() or 0)
 
 
 def watermarks(consumer: Consumer, topic: str, partition: int = kafka.ORDERED_PARTITION) -> tuple[int, int]:
@@ -48,3 +57,25 @@ def newest(
         if found is not None or start == low:
             return found
         reach *= 8
+
+
+class HangWatch:
+    """Logs a transaction that stays open. To a reader of committed data, it looks like a quiet topic."""
+
+    def __init__(self, consumer: Consumer) -> None:
+        self._consumer, self._due = consumer, 0.0
+        self._blocked: set[tuple[Partition, int]] = set()
+
+    def look(self, ends: Mapping[Partition, int]) -> None:
+        """`ends` are the offsets in those partitions that have been read as far as they can be."""
+        if time.monotonic() < self._due:
+            return
+        blocked = {
+            (partition, offset)
+            for partition, offset in ends.items()
+            if self._consumer.get_watermark_offsets(TopicPartition(*partition), cached=True)[1] > offset
+        }
+        for partition, offset in blocked & self._blocked:
+            words = "waiting for a transaction on %s [%d] at offset %d, open for over %d s: see the runbook"
+            log.warning(words, *partition, offset, _HANGING_SECONDS)
+        self._blocked, self._due = blocked, time.monotonic() + _HANGING_SECONDS

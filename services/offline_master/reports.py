@@ -6,14 +6,13 @@ from typing import Self
 
 import msgspec
 from confluent_kafka import KafkaError, TopicCollection, TopicPartition
-from confluent_kafka.admin import AdminClient
 
 from d3cas.errors import StateError
 
 from ..common import kafka, wire
 from ..common.input_ends import InputEnds
 from ..common.settings import ConsumerSettings
-from ..common.topic_reading import watermarks
+from ..common.topic_reading import HangWatch, watermarks
 from .transactions import KafkaUnavailableError, reaching
 
 log = logging.getLogger(__name__)
@@ -42,7 +41,7 @@ class Bookmark(msgspec.Struct, frozen=True):
 
 
 def summaries_id(settings: ConsumerSettings) -> str:
-    admin, name = AdminClient(kafka.client_config(settings)), settings.topic("micro-clusters")
+    admin, name = kafka.make_admin(settings), settings.topic("micro-clusters")
     with reaching(settings):
         answers = admin.describe_topics(TopicCollection([name]), request_timeout=2 * kafka.REQUEST_SECONDS)
         return str(answers[name].result().topic_id)
@@ -71,6 +70,7 @@ class ReportReader:
             "queued.max.messages.kbytes": 16_000,
         }
         self._consumer = kafka.make_consumer(settings, settings.worker_group, config)
+        self._hangs = HangWatch(self._consumer)
         self._seek()
 
     def read(self, timeout: float) -> list[wire.Report]:
@@ -88,6 +88,8 @@ class ReportReader:
                 self._skip_dropped()
             else:
                 log.warning("reading %s: %s", self._topic, error.str())
+        if self.at_end:
+            self._hangs.look({wire.Partition(self._topic, kafka.ORDERED_PARTITION): self.offset})
         return reports
 
     def close(self) -> None:
@@ -129,7 +131,7 @@ class ReportReader:
             raise KafkaUnavailableError(f"Kafka at {self._settings.kafka} does not tell where the input ends")
         with reaching(self._settings):
             asked = [TopicPartition(*partition) for partition in ends]
-            committed = self._consumer.committed(asked, 5 * kafka.REQUEST_SECONDS)
+            committed = kafka.checked(self._consumer.committed(asked, 5 * kafka.REQUEST_SECONDS))
         self._committed = {wire.Partition(one.topic, one.partition): one.offset for one in committed}
 
     def _seek(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from confluent_kafka import KafkaException
+from confluent_kafka import KafkaError, KafkaException
 
 from d3cas.errors import D3CASError
 
@@ -15,7 +15,9 @@ from ..common.settings import ConsumerSettings
 
 log = logging.getLogger(__name__)
 
-_TIMEOUT_MS = 30_000
+# Time for a checkpoint of gigabytes. A takeover does not wait for it: the next master aborts what is open.
+_TIMEOUT_MS = 300_000
+_UNREACHABLE = (KafkaError._ALL_BROKERS_DOWN, KafkaError._TRANSPORT)
 
 
 class KafkaUnavailableError(D3CASError):
@@ -25,19 +27,25 @@ class KafkaUnavailableError(D3CASError):
 @contextmanager
 def reaching(settings: ConsumerSettings) -> Iterator[None]:
     try:
-        yield
+        with kafka.unmasking():
+            yield
     except KafkaException as failure:
-        raise KafkaUnavailableError(f"Kafka at {settings.kafka}: {failure.args[0].str()}") from failure
-    except SystemError as failure:
-        # The client runs its callbacks with a fatal error already raised, and Python reports that as this.
-        raise KafkaUnavailableError(f"Kafka at {settings.kafka}: {failure.__cause__}") from failure
+        error = failure.args[0]
+        cause = "no broker answers; is it up, and is --kafka right?" if error.code() in _UNREACHABLE else None
+        raise KafkaUnavailableError(f"Kafka at {settings.kafka}: {cause or error.str()}") from failure
 
 
 class Outlet:
-    """All masters share a transactional id, so the broker refuses a paused one that wakes."""
+    """All masters share a transactional id, so the broker refuses a paused one that wakes.
+
+    `on_wait` is told every few seconds of a wait, and whether Kafka is still taking messages.
+    """
 
     def __init__(
-        self, settings: ConsumerSettings, stop: threading.Event, on_wait: Callable[[], object] = lambda: None
+        self,
+        settings: ConsumerSettings,
+        stop: threading.Event,
+        on_wait: Callable[[bool], object] = lambda _: None,
     ) -> None:
         self._settings, self._stop, self._on_wait = settings, stop, on_wait
         config = {"transactional.id": settings.master_id, "transaction.timeout.ms": _TIMEOUT_MS}
@@ -64,11 +72,13 @@ class Outlet:
 
     def _retry(self, step: Callable[[float], object]) -> None:
         while True:
+            queued = len(self._producer)
             try:
                 step(2 * kafka.REQUEST_SECONDS)
                 return
             except KafkaException as failure:
                 if not failure.args[0].retriable() or self._stop.wait(kafka.POLL_SECONDS):
                     raise
-                log.warning("waiting for Kafka at %s (%s)", self._settings.kafka, failure.args[0].str())
-                self._on_wait()
+                if not (is_moving := len(self._producer) < queued):
+                    log.warning("waiting for Kafka at %s (%s)", self._settings.kafka, failure.args[0].str())
+                self._on_wait(is_moving)

@@ -1,7 +1,6 @@
 """Following the master, through Kafka alone."""
 
 import logging
-from contextlib import suppress
 
 from confluent_kafka import KafkaException
 
@@ -23,11 +22,12 @@ class DirectionsReader:
     def catch_up(self) -> str | None:
         """Read up to the master's last word, if it has spoken. Says what is missing, if anything."""
         topic = self._settings.topic("guide")
-        with suppress(KafkaException):
+        try:
             message = newest(self._consumer, topic)
-            self._newest = None if message is None else message.value()
-            return None
-        return f"the topic {topic}"
+        except KafkaException as failure:
+            return f"the topic {topic} ({failure.args[0].str()})"
+        self._newest = None if message is None else message.value()
+        return None
 
     def poll(self) -> wire.Directions | None:
         """The newest directions, if there are new ones."""

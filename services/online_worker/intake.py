@@ -25,6 +25,7 @@ from ..common.judging.snapshots import SnapshotOf, no_snapshot
 from ..common.settings import WorkerSettings
 from ..common.summarising.bundler import Bundler
 from ..common.summarising.group_limit import ClosedGroups, GroupLimit
+from ..common.topic_reading import partition_of
 from ..common.wire.bundle import Bundle
 from .assigner import Assigner
 from .rejections import rejection_record
@@ -89,6 +90,11 @@ class Intake:
             or len(self._rejections) > _FULL_REJECTIONS
             or self.assigner.full
         )
+
+    @property
+    def ends(self) -> dict[wire.Partition, int]:
+        """The offsets in those partitions that have been read to their end."""
+        return {partition: cursor.offset for partition, cursor in self.cursors.items() if cursor.at_end}
 
     def follow(self, directions: wire.Directions) -> None:
         self._guide, members = directions.guide, directions.closed_to_all_but
@@ -187,7 +193,7 @@ class Intake:
         runs = defaultdict(list)
         for end, rows in zip(ends, pairwise([0, *np.searchsorted(source, ends).tolist()]), strict=True):
             last = messages[end - 1]
-            runs[wire.Partition(last.topic() or "", last.partition() or 0)].append(_Run(last, slice(*rows)))
+            runs[partition_of(last)].append(_Run(last, slice(*rows)))
         return runs
 
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from ..common import kafka
 from ..common.input_ends import InputEnds
+from ..common.topic_reading import partition_of
 from ..common.wire import Partition, Progress
 from .recall import Recall
 
@@ -39,10 +40,10 @@ class Offsets:
         """
         try:
             asked = [TopicPartition(*partition) for partition in self._partitions]
-            committed = consumer.committed(asked, kafka.REQUEST_SECONDS)
+            committed = kafka.checked(consumer.committed(asked, kafka.REQUEST_SECONDS))
         except KafkaException as failure:
             return self._wait_for(f"the committed offsets ({failure.args[0].str()})")
-        if any(entry.error for entry in committed) or (held := bounds.held(self._partitions)) is None:
+        if (held := bounds.held(self._partitions)) is None:
             return self._wait_for("the offsets of its partitions")
         if (ids := bounds.ids({partition.topic for partition in self._partitions})) is None:
             return self._wait_for("the ids of its topics")
@@ -97,7 +98,7 @@ class Offsets:
             return [], messages
         old, new = [], []
         for message in messages:
-            partition = Partition(message.topic() or "", message.partition() or 0)
+            partition = partition_of(message)
             offset, summarised = message.offset() or 0, self._summarised.get(partition, 0)
             if offset < summarised:
                 old.append(message)

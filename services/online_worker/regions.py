@@ -2,7 +2,6 @@
 
 import logging
 import time
-from contextlib import suppress
 
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
@@ -37,14 +36,15 @@ class RegionsReader:
 
     def find_start(self) -> str | None:
         """Go to where the oldest snapshot that may be in use begins. Says what is missing, if anything."""
-        with suppress(KafkaException):
+        try:
             if self._is_grouped:  # a quiet group's may lie anywhere
                 self._go_to(watermarks(self._consumer, self._topic)[0])
             elif (last := newest(self._consumer, self._topic)) is not None:
                 piece = self._piece(last)
                 self._go_to(max(0, (last.offset() or 0) - (piece.number if piece else 0)))
-            return None
-        return f"the topic {self._topic}"
+        except KafkaException as failure:
+            return f"the topic {self._topic} ({failure.args[0].str()})"
+        return None
 
     def poll(self) -> None:
         deadline = time.monotonic() + _READ_SECONDS

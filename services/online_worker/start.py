@@ -19,9 +19,8 @@ def set_start(settings: ConsumerSettings, consumer: Consumer, recall: Recall) ->
     if (ends := InputEnds(settings).fetch()) is None:
         return f"the ends of {', '.join(settings.input_topics)}"
     try:
-        committed = consumer.committed(
-            [TopicPartition(*partition) for partition in ends], kafka.REQUEST_SECONDS
-        )
+        asked = [TopicPartition(*partition) for partition in ends]
+        committed = kafka.checked(consumer.committed(asked, kafka.REQUEST_SECONDS))
         if any(partition.offset >= 0 for partition in committed):
             return None
         if (recalled := recall.progress()) is None:

@@ -51,9 +51,10 @@ class Transactions:
             return False
         started = time.monotonic()
         try:
-            producer.begin_transaction()
-            for topic, partition, value, key in messages:
-                kafka.send(producer, topic, value, partition=partition, key=key)
+            with kafka.unmasking():
+                producer.begin_transaction()
+                for topic, partition, value, key in messages:
+                    kafka.send(producer, topic, value, partition=partition, key=key)
             self._retrying(
                 lambda: producer.send_offsets_to_transaction(offsets, group, kafka.REQUEST_SECONDS)
             )
@@ -86,7 +87,8 @@ class Transactions:
         deadline = time.monotonic() + self._timeout + kafka.REQUEST_SECONDS
         while True:
             try:
-                _call_by(deadline + kafka.REQUEST_SECONDS, step)
+                with kafka.unmasking():
+                    _call_by(deadline + kafka.REQUEST_SECONDS, step)
                 return
             except KafkaException as failure:
                 self._monitor.beat(ready=False)

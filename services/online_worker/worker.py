@@ -17,6 +17,7 @@ from ..common.input_ends import InputEnds
 from ..common.lifecycle import wait_for
 from ..common.monitor import Monitor
 from ..common.settings import WorkerSettings
+from ..common.topic_reading import HangWatch, partition_of
 from .directions import DirectionsReader
 from .intake import Flush, Intake
 from .metrics import Metrics
@@ -38,7 +39,6 @@ _GROUP_CONFIG = {
     "enable.partition.eof": True,
     "auto.offset.reset": "error",  # any other choice passes over dropped offsets in silence
 }
-_OUT_OF_RANGE = (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION)
 
 
 class Worker:
@@ -56,6 +56,7 @@ class Worker:
         self._bounds = InputEnds(settings)
         self._offsets = Offsets([])
         self._pacer = Pacer(self._consumer, self._intake)
+        self._hangs = HangWatch(self._consumer)
         self._batch_size = 1
         self._recall = Recall(settings)
         self._topics: list[str] = []
@@ -92,6 +93,7 @@ class Worker:
                 flushed = time.monotonic()
                 if not self._flush():
                     self._rewind()
+                self._hangs.look({} if self._held else self._intake.ends)
             self._metrics.paused.set(len(self._pacer.paused))
 
     def _is_due(self, seconds: float) -> bool:
@@ -171,13 +173,11 @@ class Worker:
     def _handle(self, event: Message, *, stale: bool) -> None:
         error = event.error()
         assert error is not None
-        if stale and error.code() in (KafkaError._PARTITION_EOF, *_OUT_OF_RANGE):
+        if stale and error.code() in (KafkaError._PARTITION_EOF, *kafka.OUT_OF_RANGE):
             return
         if error.code() == KafkaError._PARTITION_EOF:
-            self._intake.reach_end(
-                wire.Partition(event.topic() or "", event.partition() or 0), event.offset() or 0
-            )
-        elif error.code() in _OUT_OF_RANGE:
+            self._intake.reach_end(partition_of(event), event.offset() or 0)
+        elif error.code() in kafka.OUT_OF_RANGE:
             self._flush()
             self._rewind()
         elif error.fatal():

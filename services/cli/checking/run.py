@@ -6,7 +6,7 @@ from ...common import kafka
 from ...common.decoding.registry import RegistryUnavailableError
 from ...common.input_ends import InputEnds
 from ...common.lifecycle import configure_logging
-from ..onlooker import make_admin, why_unreadable
+from ..onlooker import why_unreadable
 from ..up_settings import FollowSettings
 from .fields import show_fields
 from .findings import Findings
@@ -39,7 +39,7 @@ def run_checks(settings: CheckSettings) -> bool:
         findings.problem(f"missing: {error}")
     if settings.for_pipeline:
         if not missing:
-            check_pipeline_rights(settings, make_admin(settings), findings)
+            check_pipeline_rights(settings, kafka.make_admin(settings), findings)
         check_redis(settings, findings)
     else:
         findings.note("this covers `d3cas up`; with --redis it covers the worker, the master and the API too")
@@ -51,7 +51,7 @@ def _sample(settings: CheckSettings, findings: Findings) -> list[Message]:
     source = FollowSettings.model_construct(**dict(settings))
     if not source.follows:
         own = settings.topic("points")
-        if own not in make_admin(settings).list_topics(timeout=5 * kafka.REQUEST_SECONDS).topics:
+        if kafka.topic_error(kafka.make_admin(settings), own):
             say = findings.note if settings.for_pipeline else findings.problem
             say(f"there is no topic {own} to sample: name your own with --topics")
             return []

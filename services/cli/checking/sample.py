@@ -10,7 +10,8 @@ from confluent_kafka import KafkaError, Message, TopicPartition
 from ...common import kafka, wire
 from ...common.decoding import Batch
 from ...common.decoding.messages import MessageReader
-from ..onlooker import make_onlooker, partition_of, read_from, topic_fault
+from ...common.topic_reading import partition_of
+from ..onlooker import make_onlooker, read_from, topic_fault
 from .findings import Findings
 from .settings import CheckSettings
 

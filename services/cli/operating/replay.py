@@ -8,6 +8,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 
 from ...common import kafka, wire
 from ...common.settings import WorkerSettings
+from ...common.topic_reading import partition_of
 from ...offline_master import Master
 from ...offline_master.clock import PartitionClock
 from ...online_worker.intake import Intake
@@ -56,10 +57,7 @@ class Replay:
     def _take(self, messages: list[Message], ends: Mapping[wire.Partition, int]) -> None:
         wanted, reached = [], {}
         for message in messages:
-            partition, offset = (
-                wire.Partition(message.topic() or "", message.partition() or 0),
-                message.offset() or 0,
-            )
+            partition, offset = partition_of(message), message.offset() or 0
             if (error := message.error()) is not None:
                 if error.code() != KafkaError._PARTITION_EOF:
                     raise KafkaException(error)

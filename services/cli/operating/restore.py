@@ -133,7 +133,7 @@ def _check_read_past(settings: RestoreSettings, consumer: Consumer, read: Offset
     if (ends := InputEnds(settings).fetch()) is None:
         raise KafkaUnavailableError(f"Kafka at {settings.kafka} does not tell where the input ends")
     asked = [TopicPartition(*partition, int(until * 1000)) for partition in ends]
-    for first in consumer.offsets_for_times(asked, 5 * kafka.REQUEST_SECONDS):
+    for first in kafka.checked(consumer.offsets_for_times(asked, 5 * kafka.REQUEST_SECONDS)):
         partition = wire.Partition(first.topic, first.partition)
         if read.get(partition, 0) < (first.offset if first.offset >= 0 else ends[partition]):
             raise D3CASError(

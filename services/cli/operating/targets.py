@@ -97,9 +97,7 @@ class Deployment:
         self._stack.callback(self.store.release)
         if missing := kafka.ensure_topics(self.settings, *TOPICS):
             raise KafkaUnavailableError(f"cannot reach {missing}")
-        self._outlet = self._stack.enter_context(
-            closing(Outlet(self.settings, self._give_up, self._give_up.set))
-        )
+        self._outlet = self._stack.enter_context(closing(Outlet(self.settings, self._give_up, self._on_wait)))
         self._outlet.open()
         self.store.confirm_lease()
         try:
@@ -170,6 +168,11 @@ class Deployment:
 
     def close(self) -> None:
         self._stack.close()
+
+    def _on_wait(self, is_moving: bool) -> None:
+        """Unlike a master, a command does not sit out an outage."""
+        if not is_moving:
+            self._give_up.set()
 
 
 @contextmanager
