@@ -1,7 +1,7 @@
 // One cluster: its facts, its weight over time and its members.
 import { coalesced, read } from "./api.js";
 import { $, element, showFacts } from "./dom.js";
-import { amount, fieldName, number, point, time } from "./format.js";
+import { amount, fieldName, number, place, point, time } from "./format.js";
 import { CHART_OPTIONS, TIME_TICKS, axis, chartLayout, colour, onThemeChange, tag, titleOf } from "./look.js";
 import { showName } from "./naming.js";
 
@@ -21,18 +21,19 @@ export function showDetail(cluster, plot, isLive) {
   $("#no-detail").hidden = Boolean(cluster);
   $("#detail-body").hidden = !cluster;
   if (cluster?.id !== shown?.cluster.id) list.replaceChildren();
-  shown = cluster ? { cluster, asOf: plot.as_of, isLive } : null;
+  const spell = plot.metric === "geo" ? place : point;
+  shown = cluster ? { cluster, asOf: plot.as_of, isLive, spell } : null;
   if (!cluster) return;
   $("#detail-title").replaceChildren(tag(cluster.id, titleOf(cluster, 3)));
   showName(cluster, isLive);
   const traits = cluster.traits.slice(0, 2).map(trait);
-  const place = [
-    ["Centre", point(cluster.center, plot.fields.length)],
+  const shape = [
+    ["Centre", spell(cluster.center, plot.fields.length)],
     ["Radius", number(cluster.radius) + (plot.metric === "geo" ? " m" : "")],
   ];
   showFacts($("#facts"), [
     ["Weight", amount(cluster.weight)],
-    ...(plot.text ? [] : place),
+    ...(plot.text ? [] : shape),
     ["First seen", time(cluster.first_seen)],
     ...(traits.length ? [["Stands out by", traits.join(", ")]] : []),
     ...(plot.text ? [["Terms", cluster.terms.join(", ")]] : []),
@@ -65,7 +66,7 @@ function line(member) {
   const text = (value) => (typeof value === "string" ? value : JSON.stringify(value));
   const parts = [
     member.id === null ? "" : text(member.id),
-    member.point ? point(member.point) : member.text,
+    member.point ? shown.spell(member.point) : member.text,
     ...Object.entries(member.fields ?? {}).map(([field, value]) => `${field}: ${text(value)}`),
   ];
   return element("li", {}, element("time", {}, time(member.time)), element("span", {}, parts.filter(Boolean).join(" · ")));

@@ -2,6 +2,7 @@
 const formatter = (options) => new Intl.NumberFormat(undefined, options).format;
 const significant = formatter({ maximumSignificantDigits: 4 });
 const scientific = formatter({ notation: "scientific", maximumSignificantDigits: 4 });
+const fourDecimals = formatter({ minimumFractionDigits: 4, maximumFractionDigits: 4 });
 const ofDay = { hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
 const today = new Intl.DateTimeFormat(undefined, ofDay);
 const anyDay = new Intl.DateTimeFormat(undefined, { year: "numeric", month: "short", day: "numeric", ...ofDay });
@@ -27,6 +28,9 @@ export const fieldName = (field) => (/^\d+$/.test(field) ? `feature ${field}` : 
 export function point(values, length = values.length) {
   return values.slice(0, 3).map(number).join(", ") + (length > 3 ? ", …" : "");
 }
+
+/** Latitude and longitude, to about ten metres. */
+export const place = (degrees) => degrees.map(fourDecimals).join(", ");
 
 export function time(seconds) {
   const date = new Date(seconds * 1000);

@@ -4,6 +4,7 @@ import { amount, percent, whole } from "./format.js";
 import { colour, tag, titleOf } from "./look.js";
 
 const MAX_ROWS = 200;
+const RATE_UNITS = [["second", 1], ["minute", 60], ["hour", 3600], ["day", 86400]];
 const body = $("#clusters tbody");
 
 export function watchTable(onSelect) {
@@ -23,6 +24,8 @@ export function showTable({ clusters, noise }, selected) {
   const listed = clusters.toSorted((a, b) => b.weight - a.weight).slice(0, MAX_ROWS).sort((a, b) => a.id - b.id);
   const more = clusters.length > MAX_ROWS ? `, the heaviest ${MAX_ROWS} listed` : "";
   $("#cluster-count").textContent = whole(clusters.length) + more;
+  const [unit, seconds] = rateUnit(clusters);
+  $("#rate-title").textContent = `Per ${unit}`;
 
   // Rows are kept and filled again, so that the focus and a click in progress survive a snapshot.
   const ids = new Set(listed.map(({ id }) => id));
@@ -34,12 +37,12 @@ export function showTable({ clusters, noise }, selected) {
     const title = titleOf(cluster);
     if (button.name !== (title ?? "") || !button.firstChild) button.replaceChildren(tag(cluster.id, title));
     Object.assign(button, { name: title ?? "", ariaPressed: cluster.id === selected, tabIndex: -1 });
-    figures(cluster, total).forEach((figure, column) => others[column].replaceChildren(figure));
+    figures(cluster, total, seconds).forEach((figure, column) => others[column].replaceChildren(figure));
   });
   const stop = [":focus", "[aria-pressed=true]", "button"].map((kind) => body.querySelector(kind)).find(Boolean);
   if (stop) stop.tabIndex = 0;
 
-  const cells = [tag(-1), ...figures({ id: -1, ...noise }, total)].map((content) => element("td", {}, content));
+  const cells = [tag(-1), ...figures({ id: -1, ...noise }, total, seconds)].map((content) => element("td", {}, content));
   $("#clusters tfoot").replaceChildren(element("tr", {}, ...cells));
 }
 
@@ -49,8 +52,14 @@ function newRow(id) {
   return row;
 }
 
-function figures({ id, weight, rate }, total) {
+/** The shortest unit of time in which the busiest cluster gets a record. */
+function rateUnit(clusters) {
+  const most = clusters.reduce((most, { rate }) => Math.max(most, rate), 0) || 1;
+  return RATE_UNITS.find(([, seconds]) => most * seconds >= 1) ?? RATE_UNITS.at(-1);
+}
+
+function figures({ id, weight, rate }, total, seconds) {
   const fill = element("div");
   Object.assign(fill.style, { width: `${(100 * weight) / total}%`, background: colour(id) });
-  return [amount(weight), element("div", { className: "share" }, fill), percent(weight / total), amount(rate)];
+  return [amount(weight), element("div", { className: "share" }, fill), percent(weight / total), amount(rate && rate * seconds)];
 }
