@@ -14,7 +14,7 @@ from d3cas.errors import D3CASError
 from ..common.lifecycle import configure_logging, stop_on_signals
 from ..common.settings import KafkaSettings, Settings
 from .examples import write_example
-from .options import with_settings
+from .options import OTHER_TOPICS, with_settings
 
 if TYPE_CHECKING:
     from d3cas.arrays import Floats
@@ -23,7 +23,6 @@ _GROUPS = ("north", "south", "west")
 _STEP_SECONDS = 0.1
 _BATCH_POINTS = 20_000  # keeps the memory small at any rate
 _DELIVERY_MILLISECONDS = 20_000
-_OTHER_TOPICS = {name for name in KafkaSettings.model_fields if "topic" in name} - {"points_topic"}
 
 
 class StreamSettings(Settings):
@@ -60,9 +59,11 @@ class GenerateSettings(KafkaSettings, StreamSettings):
         return self
 
 
-@with_settings(GenerateSettings, hide=_OTHER_TOPICS)
+@with_settings(GenerateSettings, hide=OTHER_TOPICS)
 def generate(settings: GenerateSettings) -> None:
-    """Make the demo's drifting stream, as JSON with fields x and y, or an example file.
+    """Make a drifting stream, or an example file.
+
+    The stream is the demo's, as JSON with fields x and y.
 
     \b
     Example:

@@ -20,6 +20,14 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for a script."
 OTHER_TOPICS = {name for name in KafkaSettings.model_fields if "topic" in name} - {"points_topic"}
 
 _PLACEHOLDERS = {int: "N", float: "NUMBER", Path: "PATH"}
+_NAMED_PLACEHOLDERS = {
+    **dict.fromkeys(("lat", "lon", "text", "time", "weight", "id", "group_by", "count_by"), "FIELD"),
+    **dict.fromkeys(("fields", "keep"), "FIELD,..."),
+    **dict.fromkeys(("redis", "api", "webhook", "schema_registry"), "URL"),
+    "kafka": "HOST:PORT",
+    "topics": "TOPIC,...",
+    "where": "CONDITION",
+}
 _SHORT = {"n_clusters": "-k", "output": "-o"}
 
 
@@ -60,7 +68,7 @@ def _flag(kind: type[Settings], name: str) -> inspect.Parameter:
         f"{flag}/--no-{flag[2:]}" if is_switch else flag,
         *filter(None, [_SHORT.get(name)]),
         help=_help(field),
-        metavar=None if is_switch else _placeholder(field),
+        metavar=None if is_switch else _NAMED_PLACEHOLDERS.get(name) or _placeholder(field),
         show_default=False,
     )
     annotation: Any = Annotated[bool | None, option] if is_switch else Annotated[str | None, option]
@@ -78,7 +86,12 @@ def _help(field: FieldInfo) -> str:
     default = field.default.get_secret_value() if isinstance(field.default, SecretStr) else field.default
     if isinstance(default, float):
         default = f"{default:g}s" if _is_time(field) else f"{default:g}"
-    if default is not None and not field.is_required() and "Default:" not in words[0]:
+    if (
+        default is not None
+        and default is not False
+        and not field.is_required()
+        and "Default:" not in words[0]
+    ):
         words.append(f"Default: {default}.")
     return " ".join(words)
 

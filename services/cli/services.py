@@ -13,7 +13,7 @@ from ..common.setting_types import HalfLife
 from ..common.settings import (
     ApiSettings,
     MasterSettings,
-    RecordSettings,
+    MemberSettings,
     Settings,
     UpSettings,
     WorkerSettings,
@@ -30,7 +30,7 @@ class DemoSettings(StreamSettings, UpSettings):
     half_life: HalfLife = Field(5.0, description=UpSettings.model_fields["half_life"].description)
 
 
-_FIXED_IN_DEMO = {"state_dir", *RecordSettings.model_fields} - Settings.model_fields.keys()
+_FIXED_IN_DEMO = {"state_dir", "searchable", *MemberSettings.model_fields} - Settings.model_fields.keys()
 
 
 @with_settings(DemoSettings, hide=_FIXED_IN_DEMO)

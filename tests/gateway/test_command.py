@@ -36,6 +36,7 @@ def run(tmp_path):
 def test_help_lists_the_commands_and_imports_no_heavy_library(run):
     result = run("--help", python=["-X", "importtime"])
     assert set(COMMANDS) <= set(result.stdout.split())
+    assert "...\n" not in result.stdout.partition("Commands:")[2], "a command's first sentence is cut short"
     imported = set(re.findall(r"\| +(\w+)", result.stderr))
     assert "typer" in imported
     assert not imported & HEAVY
