@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, UserProvidedCacheLocator
+from numba.core.runtime import rtsys
 
 log = logging.getLogger(__name__)
 
@@ -42,9 +43,13 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     _impl_class = _Files
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        if (compiled := super().load_overload(signature, context)) is None:
-            _say_once(_COMPILING)
-        return compiled
+        """Numba's own would first import all that it can compile, which is a fifth of a short job's time."""
+        rtsys.initialize(context)
+        with suppress(OSError):
+            if (compiled := self._load_overload(signature, context)) is not None:
+                return compiled
+        _say_once(_COMPILING)
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         try:

@@ -5,9 +5,12 @@ import sys
 
 from d3cas.errors import D3CASError, InputError
 
+from .loading import keep_pandas_out
+
 
 def main() -> None:
     """Exit with 2 for a mistake in the input or the settings, 130 for Ctrl-C, and 1 for any other failure."""
+    keep_pandas_out()
     try:
         from .main import app  # here, so that Ctrl-C during the imports prints no traceback
 
