@@ -1,6 +1,7 @@
 """The worker and the master of `d3cas up`: a summariser and a model, joined by a call on one thread."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -117,23 +118,26 @@ class LocalEngine:
             self._hurried.add(group)
 
     def run(self, stop: threading.Event) -> None:
-        """Commit what arrives at once, and cluster every interval.
+        """Commit what arrives at once, and cluster every interval. After a quiet one, that is at once too.
 
         Groups that found no room in a round get the time that the input leaves idle, and at least half.
         """
         posts: list[_Post] = []
-        due, owes_turns = time.monotonic(), False
+        due, owes_turns, quiet_from = time.monotonic(), False, -math.inf
         try:
             while not stop.is_set():
                 timeout = 0 if owes_turns else min(due - time.monotonic(), _WAKE_SECONDS)
                 if posts := self._await_input(timeout):
                     self._store_posts(posts)
+                    due = min(due, quiet_from)
                 is_idle = not (posts or (self._follower and self._follower.lag))
                 if (started := time.monotonic()) >= due or self._names or (owes_turns and is_idle):
-                    owes_turns = self._cluster()
+                    version, owes_turns = self._master.status.version, self._cluster()
                     least = 0 if owes_turns else self._settings.interval
                     # However slow clustering is, requests keep half of the time.
                     due = started + max(least, 2 * (time.monotonic() - started))
+                    if posts or self._master.status.version != version:
+                        quiet_from = due
         finally:
             self._closed = True
             _refuse(posts + self._take(0), "d3cas is stopping")

@@ -32,6 +32,15 @@ def test_acknowledged_points_and_ids_survive_a_kill(alone):
     assert {cluster["id"] for cluster in clusters_after(client, 940)["clusters"]} == ids
 
 
+def test_points_after_a_quiet_interval_are_clustered_at_once_and_the_next_ones_wait(alone):
+    _, client = start_server(alone, "up", "--interval", "1h")
+    client.post("/v1/points", json=blobs())
+    clusters_after(client, 900)
+    for _ in range(3):
+        client.post("/v1/points", json=blobs())
+    assert client.get("/v1/status").json()["points_waiting"] == 2700
+
+
 def test_a_folder_that_is_in_use_or_means_something_else_is_a_clear_error(alone):
     first, client = start_server(alone, "up")
     client.post("/v1/points", json=[[0, 0]])
