@@ -30,7 +30,7 @@ from .readers import Readers
 from .rendered import Rendered
 from .view import View
 
-MAX_VIEW_BYTES = MAX_RATES_BYTES = 32 << 20  # as they are in the store
+MAX_VIEW_BYTES, MAX_RATES_BYTES = 128 << 20, 32 << 20  # as they are in the store
 
 _POLL_SECONDS = 0.03
 
@@ -167,7 +167,7 @@ class SnapshotCache:
         parts = self._store.of(group).fetch(["snapshot", "events", "members"] if entry else [])
         if (snapshot := parts.snapshot()) is None and entry and entry.version:
             raise StoreUnavailableError(f"the snapshot in {parts.name} has just gone")
-        view = View(snapshot or self._blank, self._layout, parts.events(), parts.members(), group)
+        view = View(snapshot or self._blank, self._layout, parts.events(), parts.members, group)
         return view, _size(parts)
 
     def _all(self) -> Overview:

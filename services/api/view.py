@@ -1,7 +1,7 @@
 """One snapshot as the API serves it. Each answer is rendered on first use and then kept."""
 
-from collections.abc import Hashable
-from functools import cached_property
+from collections.abc import Callable, Hashable
+from functools import cache, cached_property
 from typing import Any
 
 import msgspec
@@ -30,12 +30,12 @@ class View:
         snapshot: Snapshot,
         layout: Layout,
         events: list[Event],
-        members: Members | None,
+        members: Callable[[], Members | None],
         group: str = UNGROUPED,
     ) -> None:
         self.snapshot, self.group = snapshot, group
         self.key: Hashable = (group, snapshot.version, snapshot.as_of)  # for answers that are made from it
-        self.kept_events, self._members = events, members
+        self.kept_events, self._members = events, cache(members)  # few readers ask for those
         self._member_pages: dict[int, Rendered] = {}
         self._layout = layout
 
@@ -72,7 +72,7 @@ class View:
         return Rendered.of({"version": snapshot.version, "as_of": snapshot.as_of, "campaigns": campaigns})
 
     def members(self, cluster: int) -> Rendered | None:
-        if (members := self._members) is None or (listing := members.clusters.get(cluster)) is None:
+        if (members := self._members()) is None or (listing := members.clusters.get(cluster)) is None:
             return None
         if cluster not in self._member_pages:
             answer = {

@@ -46,7 +46,7 @@ def feed(store, values, time, now=None):
 
 
 def listed(store, x):
-    view = View(store.snapshot(), LAYOUT, [], store.members())
+    view = View(store.snapshot(), LAYOUT, [], store.members)
     return json.loads(view.members(int(view.snapshot.assign(np.array([[x, 0.0]]))[0][0]))._body)
 
 
