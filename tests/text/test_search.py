@@ -1,6 +1,8 @@
 import gc
+import multiprocessing
 import pickle
 import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -124,7 +126,7 @@ def test_bad_arguments_are_named():
         TextClusterer(searchable=-1).fit(NEWS)
 
 
-def test_memory_levels_off_on_endless_new_words():
+def memory_after_each_batch_of_new_words():
     kept, sizes = filled(NEWS, 2_000), []
     tracemalloc.start()
     for step in range(40):
@@ -132,7 +134,13 @@ def test_memory_levels_off_on_endless_new_words():
         kept.searcher()
         gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])
-    tracemalloc.stop()
+    return sizes
+
+
+def test_memory_levels_off_on_endless_new_words():
+    # In a process of its own, where no other test's threads allocate.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        sizes = process.submit(memory_after_each_batch_of_new_words).result()
     assert max(sizes[-10:]) < 1.2 * max(sizes[5:15])
 
 
