@@ -66,6 +66,11 @@ def test_the_plot_shows_a_cluster_in_colour(cluster, tmp_path):
     assert np.ptp(imread(tmp_path / "out.png")[..., :3], axis=2).max() > 0.3
 
 
+def test_an_output_that_is_a_folder_is_named_as_it_was_given(cluster, tmp_path):
+    (tmp_path / "out.csv").mkdir()
+    assert str(cluster("-o", "out.csv").exception) == "cannot write out.csv: it is a folder"
+
+
 def test_a_plot_without_its_extra_says_how_to_install_it(cluster, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     monkeypatch.delitem(sys.modules, "d3cas_services.cli.files.plot", raising=False)

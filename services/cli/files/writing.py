@@ -17,6 +17,8 @@ def open_output(path: Path | None) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder")
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         file = partial.open("xb")
