@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..results import Burst, Event
+from ..snapshot import Snapshot
 from .series import Series
 
 NOISE = "-1"
@@ -27,14 +28,15 @@ class ClusterWatch:
     newcomers: dict[str, Newcomer] = field(default_factory=dict)
     next_event: int = 0
 
-    def follow(self, ids: Iterable[int], events: Iterable[Event], now: int, labelled: int) -> None:
+    def follow(self, snapshot: Snapshot, events: Iterable[Event], now: int, labelled: int) -> None:
         """Take the clusters as of the bucket `now`. Rows up to bucket `labelled` were counted before."""
-        series, live = self.series, {NOISE, *map(str, ids)}
+        series, live = self.series, {NOISE, *(str(cluster.id) for cluster in snapshot.clusters)}
+        fades_slowly = (snapshot.parameters.half_life or np.inf) >= series.seconds
         is_stale = series.next is None or now - series.next > _STALE
         for event in events:
             if event.sequence >= self.next_event:
                 self.next_event = event.sequence + 1
-                self._take(event, labelled, is_stale=is_stale)
+                self._take(event, labelled, is_stale=is_stale, fades_slowly=fades_slowly)
         for name in sorted(live - series.rows.keys() - self.newcomers.keys()):
             self.newcomers[name] = Newcomer(labelled + 1, np.inf)
         self.newcomers = {name: one for name, one in self.newcomers.items() if name in live}
@@ -49,12 +51,15 @@ class ClusterWatch:
         started = series.step(np.array([counts.get(name, 0.0) for name in series.names]))
         return [burst for burst in started if burst.key != NOISE]
 
-    def _take(self, event: Event, labelled: int, *, is_stale: bool) -> None:
+    def _take(self, event: Event, labelled: int, *, is_stale: bool, fades_slowly: bool) -> None:
         """A cluster that is made anew starts from the peaks of those that it was made of."""
         names = list(map(str, event.ids))
         doubt = np.inf if is_stale else 0.0
         if event.kind == "birth":  # perhaps by a flood, so its first part of a bucket counts
-            self.newcomers[names[0]] = Newcomer(labelled, self._peak(NOISE) + doubt)
+            bound = self._peak(NOISE) + doubt
+            if fades_slowly and bound < np.inf:  # had it had more a bucket, it would weigh more
+                bound = min(bound, event.weight)
+            self.newcomers[names[0]] = Newcomer(labelled, bound)
         elif event.kind == "split":
             self.newcomers |= dict.fromkeys(names[1:], Newcomer(labelled, self._peak(names[0]) + doubt))
         elif event.kind == "merge":

@@ -221,6 +221,16 @@ def test_small_clusters_that_keep_dying_do_not_hide_a_newborn_flood(make):
     assert [who for who, _ in stream.bursts] == [flood]
 
 
+def test_a_newborn_that_stays_below_the_scattered_noise_is_still_a_burst(make):
+    stream = make(**POINTS, half_life="10m")
+    for bucket in range(18):
+        scattered = [{"x": x, "y": y} for x, y in stream.random.uniform(100, 10_000, (100, 2)).tolist()]
+        stream.send(bucket, stream.blob(0, 50) + scattered + stream.blob(50, {14: 12, 15: 90}.get(bucket, 0)))
+
+    (newborn,) = (one.id for one in stream.store.snapshot().clusters if one.center[0] > 40)
+    assert stream.bursts == [(newborn, 15)]
+
+
 def test_merged_sketches_bound_every_count_in_bounded_memory(monkeypatch):
     monkeypatch.setattr(tally, "SKETCH_BITS", 9)
     monkeypatch.setattr(tally, "MAX_ROWS", 600)

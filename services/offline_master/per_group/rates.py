@@ -107,11 +107,10 @@ class Rates:
         if now == -math.inf:
             return []
         marks, bucket = self._marks, math.floor(now / self._seconds)
-        ids = (cluster.id for cluster in snapshot.clusters)
         since = bucket
         if snapshot.topics and self._held:  # topics do not move, so they hold for a backlog's first rows too
             since = min(bucket, *(int(rows.buckets.min()) - 1 for rows in self._held))
-        self._clusters.follow(ids, events, since, max(marks.labelled, marks.blind))
+        self._clusters.follow(snapshot, events, since, max(marks.labelled, marks.blind))
         marks.fresh = bucket + 1
         if self._held:
             rows = self._take_held()
