@@ -1,10 +1,8 @@
 """The worker's loop: consume, summarise, and commit each flush with its offsets."""
 
 import logging
-import secrets
 import threading
 import time
-from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from itertools import filterfalse
 
@@ -19,14 +17,15 @@ from ..common.monitor import Monitor
 from ..common.settings import WorkerSettings
 from ..common.topic_reading import HangWatch, partition_of
 from .directions import DirectionsReader
-from .intake import Flush, Intake
+from .intake import Intake
 from .metrics import Metrics
 from .offsets import Offsets
+from .outputs import Outputs
 from .pacing import Pacer, batch_size, consume, rare_collections
 from .recall import Recall
 from .regions import RegionsReader
 from .start import set_start
-from .transactions import Outgoing, Transactions
+from .transactions import Transactions
 
 log = logging.getLogger(__name__)
 
@@ -44,15 +43,14 @@ _GROUP_CONFIG = {
 class Worker:
     def __init__(self, settings: WorkerSettings, monitor: Monitor, stop: threading.Event) -> None:
         self._settings, self._monitor, self._stop = settings, monitor, stop
-        self._meaning = wire.Meaning.of(settings)
-        self._number = secrets.randbits(63)  # by which the master counts its workers
         self._flush_seconds = settings.interval / 2  # so a point shows within two intervals
         self._metrics = Metrics(monitor.registry)
         self._intake = Intake(settings)
         self._transactions = Transactions(settings, monitor, stop)
-        self._directions = DirectionsReader(settings, self._meaning)
+        self._directions = DirectionsReader(settings, wire.Meaning.of(settings))
         self._consumer = kafka.make_consumer(settings, settings.worker_group, _GROUP_CONFIG)
         self._regions = RegionsReader(settings) if settings.assignments or settings.alert_rate else None
+        self._outputs = Outputs(settings, needs_regions=self._regions is not None)
         self._bounds = InputEnds(settings)
         self._offsets = Offsets([])
         self._pacer = Pacer(self._consumer, self._intake)
@@ -192,9 +190,8 @@ class Worker:
         offsets = self._offsets.flush(flush.progress, waiting=self._waiting)
         if not offsets:
             return True
-        if not self._transactions.commit(
-            self._messages(flush), offsets, self._consumer.consumer_group_metadata()
-        ):
+        messages = self._outputs.of(flush, self._offsets.identified(flush.progress))
+        if not self._transactions.commit(messages, offsets, self._consumer.consumer_group_metadata()):
             self._metrics.aborts.inc()
             return False
         self._metrics.accepted.inc(flush.bundle.accepted)
@@ -202,26 +199,6 @@ class Worker:
         self._metrics.skipped.inc(flush.skipped)
         self._metrics.passed_over.inc(flush.passed_over)
         return True
-
-    def _messages(self, flush: Flush) -> Iterator[Outgoing]:
-        topic = self._settings.topic
-        for record in flush.rejections:
-            yield Outgoing(topic("rejected"), kafka.ANY_PARTITION, record)
-        assignments = topic("assignments")
-        for key, record in flush.assignments:
-            yield Outgoing(assignments, kafka.ANY_PARTITION, record, key)
-        progress = self._offsets.identified(flush.progress)
-        last = wire.Report(
-            self._meaning,
-            flush.rejected,
-            progress,
-            self._regions is not None,
-            skipped=flush.skipped,
-            anomalies=flush.anomalies,
-            worker=self._number,
-        )
-        for report in wire.reports_of(last, flush.bundle, kafka.MAX_MESSAGE_BYTES):
-            yield Outgoing(topic("micro-clusters"), kafka.ORDERED_PARTITION, wire.encode(report))
 
     def _rewind(self) -> None:
         """Read again from the committed offsets: an abort does not move the consumer."""
