@@ -7,7 +7,8 @@ import pytest
 
 from d3cas.counts.tally import KeyCounts
 from d3cas.micro_clusters import MicroClusters
-from d3cas.summary import Summary
+from d3cas.summary import Guide, Summary
+from d3cas_services.common import kafka, wire
 from d3cas_services.common.groups import fingerprints
 from d3cas_services.common.state.rates import Watched
 from d3cas_services.common.state.store import part_and_group
@@ -127,6 +128,13 @@ def test_a_group_with_a_point_an_hour_is_not_dropped(make):
             rig.round(HOUR / 6)
         assert rig.counts == {"slow": hour + 1}
     assert rig.store.groups()[0].weight > 20
+
+
+def test_the_directions_for_the_most_groups_fit_in_a_message(make):
+    guides = {str(number): Guide(1.0, [0.1] * 4096) for number in range(4)}
+    members = fingerprints(map(str, range(100_000)))
+    directions = wire.Directions(make(**FIXED).master.meaning, guides["0"], 0, 0, (), 0, guides, members)
+    assert len(wire.encode(directions)) < kafka.MAX_MESSAGE_BYTES
 
 
 def test_past_the_limit_new_groups_are_refused_until_one_has_faded(make):

@@ -5,7 +5,7 @@ from itertools import compress, filterfalse
 
 import numpy as np
 
-from d3cas.arrays import Ints
+from d3cas.arrays import Hashes
 
 from ..decoding import Batch
 from ..groups import fingerprints, too_many
@@ -35,7 +35,7 @@ class GroupLimit:
 class ClosedGroups(GroupLimit):
     """As a worker knows the limit once it is reached: by the fingerprints of the master's groups."""
 
-    def __init__(self, members: Ints) -> None:
+    def __init__(self, members: Hashes) -> None:
         super().__init__(len(members))
         self.members = members
 

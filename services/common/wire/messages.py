@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from d3cas.arrays import Ints
+from d3cas.arrays import Hashes
 from d3cas.results import Event
 from d3cas.summary import Guide
 
@@ -61,7 +61,7 @@ class Directions(msgspec.Struct, frozen=True):
     progress: tuple[Progress, ...] = ()
     flush_seconds: float = 0.0  # the least between a worker's flushes, so that the master keeps up
     guides: dict[str, Guide] = {}  # of the busiest groups; workers find their own scale for the others
-    closed_to_all_but: Ints | None = None  # while no new group is admitted: the others' fingerprints
+    closed_to_all_but: Hashes | None = None  # while no new group is admitted: the others' fingerprints
 
 
 def reports_of(last: Report, bundle: Bundle, max_bytes: int) -> list[Report]:
