@@ -13,7 +13,6 @@ from .settings import KafkaSettings
 log = logging.getLogger(__name__)
 
 _MATCH_SECONDS = 5  # listing every topic is costly on a large cluster
-_EARLIEST, _LATEST = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
 
 
 class InputEnds:
@@ -37,7 +36,7 @@ class InputEnds:
         """None if Kafka did not answer for every partition."""
         try:
             partitions = [partition for name in self.topics() for partition in self._of(name)]
-            return self._ask(partitions, _LATEST, IsolationLevel.READ_COMMITTED) if partitions else None
+            return self._ask(partitions, kafka.LATEST, IsolationLevel.READ_COMMITTED) if partitions else None
         except KafkaException as error:
             log.debug("no end offsets: %s", error)
             return None
@@ -48,7 +47,8 @@ class InputEnds:
             for name in {partition.topic for partition in partitions}:
                 self._of(name)  # or the client asks under a past leader's epoch, and is refused each time
             starts, ends = (
-                self._ask(partitions, edge, IsolationLevel.READ_UNCOMMITTED) for edge in (_EARLIEST, _LATEST)
+                self._ask(partitions, edge, IsolationLevel.READ_UNCOMMITTED)
+                for edge in (kafka.EARLIEST, kafka.LATEST)
             )
         except KafkaException as error:
             log.debug("no offsets: %s", error)

@@ -4,11 +4,11 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 from confluent_kafka.cimpl import NewTopic
 
 from d3cas.errors import InputError
@@ -25,6 +25,7 @@ REQUEST_SECONDS = 2.0
 # Internal messages must stay in order, even in a topic that was made with more partitions than one.
 ORDERED_PARTITION = 0
 ANY_PARTITION = -1
+EARLIEST, LATEST = OffsetSpec.earliest(), OffsetSpec.latest()  # type: ignore[no-untyped-call]
 OUT_OF_RANGE = (KafkaError._AUTO_OFFSET_RESET, KafkaError._LOG_TRUNCATION)
 
 _COMPACTED = {"cleanup.policy": "compact", "segment.bytes": str(16 << 20)}
@@ -161,7 +162,21 @@ def ensure_topics(settings: KafkaSettings, *kinds: Topic) -> str | None:
                 )
             if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
                 return f"the topic {name}, which could not be created ({error.args[0].str()})"
+        _await_leader(admin, name)
     return None
+
+
+def _await_leader(admin: AdminClient, name: str) -> None:
+    """Kafka says that it has created a topic a moment before a broker serves it."""
+    deadline = time.monotonic() + REQUEST_SECONDS
+    request = {TopicPartition(name, ORDERED_PARTITION): LATEST}
+    while time.monotonic() < deadline:
+        with suppress(KafkaException):
+            if topic_error(admin, name) is None:
+                (answer,) = admin.list_offsets(request, request_timeout=REQUEST_SECONDS).values()
+                answer.result()
+                return
+        time.sleep(0.02)
 
 
 def topic_error(admin: AdminClient, name: str) -> KafkaError | None:

@@ -129,12 +129,10 @@ class RedisStore(Store):
     def warn_if_forgetful(self) -> None:
         """Say so if Redis is set up in a way that can lose the model."""
         with suppress(redis.RedisError):  # managed services may forbid CONFIG
-            config = cast(dict[str, str], self._redis.config_get("maxmemory-policy", "appendonly"))
             for name, safe in (("maxmemory-policy", "noeviction"), ("appendonly", "yes")):
-                if config.get(name, safe) != safe:
-                    log.warning(
-                        "Redis may lose the model: set its %s to %s, not %s", name, safe, config[name]
-                    )
+                config = cast(dict[str, str], self._redis.config_get(name))  # before Redis 7, one at a time
+                if (found := config.get(name, safe)) != safe:
+                    log.warning("Redis may lose the model: set its %s to %s, not %s", name, safe, found)
 
     def _renew(self, token: str, ended: threading.Event) -> None:
         # On its own thread, because one clustering can outlast the lease.

@@ -31,8 +31,15 @@ def test_a_transaction_that_stays_open_is_logged_by_whoever_waits_for_it(pipelin
     pipeline.settled(100)
 
 
+def test_a_topic_can_be_read_as_soon_as_it_is_ensured(pipeline):
+    with closing(kafka.make_consumer(pipeline.settings, "reader")) as consumer:
+        for number in range(8):
+            settings = pipeline.settings.model_copy(update={"name": f"{pipeline.settings.name}-{number}"})
+            assert kafka.ensure_topics(settings, "guide") is None
+            assert topic_reading.watermarks(consumer, settings.topic("guide")) == (0, 0)
+
+
 def test_a_partitions_error_is_not_taken_for_its_offset(pipeline):
-    pipeline.send([b"so that the partition has a leader"])
     asked = [TopicPartition(pipeline.settings.topic("points"), number, 5) for number in (0, 99)]
     with closing(kafka.make_consumer(pipeline.settings, "reader")) as consumer:
         assert len(kafka.checked(consumer.offsets_for_times(asked[:1], 30))) == 1

@@ -32,8 +32,11 @@ Offsets = dict[wire.Partition, int]
 
 
 def restore_model(settings: RestoreSettings, to: str, skip_until: str | None, ask: Ask) -> str:
-    moment = parse_time(to, settings.date_order)
-    span = None if skip_until is None else (moment, parse_time(skip_until, settings.date_order))
+    try:
+        moment = parse_time(to, settings.date_order)
+        span = None if skip_until is None else (moment, parse_time(skip_until, settings.date_order))
+    except InputError as error:
+        raise InputError(f"{error}; write it like 2026-03-01T14:00Z") from None
     if span and span[1] <= moment:
         raise InputError("--skip-until must be later than --to")
     if (latest := span[1] if span else moment) > time.time():
