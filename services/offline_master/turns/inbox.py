@@ -1,6 +1,7 @@
 """Rows that wait for their group's turn. They stay in bundles, however many groups there are."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,12 +30,18 @@ class _Held:
     size: float  # as it is saved
     number: int | None = None  # once it is saved
 
+    @cached_property
+    def bytes(self) -> float:
+        """In memory."""
+        return float(self.sizes.sum())
+
     def trim(self) -> None:
         """Let go of the rows that have been taken."""
-        if self.sizes[self.waits].sum() < _WORTH_TRIMMING * self.sizes.sum():
+        if self.sizes[self.waits].sum() < _WORTH_TRIMMING * self.bytes:
             places = np.flatnonzero(self.waits)
             self.bundle, self.slots = self.bundle.only(places), self.slots[places]
             self.waits, self.sizes = self.waits[places], self.sizes[places]
+            del self.bytes
 
 
 class Inbox:
@@ -122,7 +129,7 @@ class Inbox:
 
     @property
     def _bytes(self) -> float:
-        return sum(float(held.sizes.sum()) for held in self._held)
+        return sum(held.bytes for held in self._held)
 
     @property
     def _saved_bytes(self) -> float:
