@@ -38,7 +38,8 @@ def choose_features(table: Table, taken: Collection[int] = ()) -> tuple[list[int
     if not kept:
         names = ", ".join(table.names)
         raise InputError(
-            f"no column holds measurements: name some with --fields, or a text with --text; the fields are: {names}"
+            f"no column holds measurements: name some with --fields, or a text with --text; "
+            f"the fields are: {names}"
         )
     return kept, {column: reason for column, reason in reasons.items() if reason}
 
