@@ -16,7 +16,7 @@ _BAD_URL = (
 )
 
 
-def make_redis(settings: RedisSettings) -> redis.Redis:
+def make_redis(settings: RedisSettings, timeout: float = 5) -> redis.Redis:
     """Raises InputError, which never quotes the URL."""
     url, password = settings.redis.get_secret_value(), settings.redis_password
     try:
@@ -29,7 +29,7 @@ def make_redis(settings: RedisSettings) -> redis.Redis:
             url,
             password=password.get_secret_value() if password else None,
             socket_connect_timeout=2,
-            socket_timeout=5,
+            socket_timeout=timeout,
             retry=Retry(NoBackoff(), 1),  # once, for a pooled connection that died while unused
             # After a failover the address leads to the new primary, but only on a new connection.
             retry_on_error=[redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError],

@@ -16,7 +16,8 @@ from .state.store import LeaseLostError, Store, StoreUnavailableError
 log = logging.getLogger(__name__)
 
 LEASE_SECONDS = 5.0
-_STEP_BYTES = 100 << 20  # Redis serves nobody during a script, which takes up to a second for this much
+_STEP_BYTES = 100 << 20  # Redis serves nobody during a script, which takes about a second for this much
+_PATIENT_SECONDS = 30
 _LOST = "this master no longer holds the lease in Redis, or Redis has lost data"
 
 # Each script checks the lease in the step that acts on it, and is harmless when run twice.
@@ -44,10 +45,10 @@ _SWAP = _IF_HOLDER + (
 
 class RedisStore(Store):
     def __init__(self, settings: RedisSettings, lease_seconds: float = LEASE_SECONDS) -> None:
-        self._redis = make_redis(settings)
+        self._redis, self._patient_redis = make_redis(settings), make_redis(settings, _PATIENT_SECONDS)
         self.keys = (f"{settings.name}:lease", f"{settings.name}:model")
         self.draft_key = f"{settings.name}:draft"
-        self._lease_ms = int(lease_seconds * 1000)
+        self._lease_ms, self._renewal_seconds = int(lease_seconds * 1000), lease_seconds / 5
         self._token = ""
         self._writes = 0
         self.name = f"the Redis key {self.keys[1]}"
@@ -87,13 +88,14 @@ class RedisStore(Store):
 
     def write(self, changes: Mapping[str, bytes | None]) -> None:
         steps, (lease, model), draft = _steps(changes), self.keys, self.draft_key
-        if len(steps) == 1:
+        if sum(map(len, filter(None, changes.values()))) <= _STEP_BYTES:
             self._change(_WRITE, self.keys, self._writes, *steps[0])
         else:
-            self._change(_COPY, (lease, model, draft), self._writes)
-            for writes, fields in enumerate(steps, self._writes):
-                self._change(_WRITE, (lease, draft), writes, *fields)
-            self._change(_SWAP, (lease, model, draft), self._writes + len(steps))
+            with self._patiently():
+                self._change(_COPY, (lease, model, draft), self._writes)
+                for writes, fields in enumerate(steps, self._writes):
+                    self._change(_WRITE, (lease, draft), writes, *fields)
+                self._change(_SWAP, (lease, model, draft), self._writes + len(steps))
         self._writes += len(steps)
 
     def confirm_lease(self) -> None:
@@ -102,7 +104,7 @@ class RedisStore(Store):
             raise LeaseLostError(_LOST)
 
     def read_all(self) -> dict[str, bytes]:
-        with self._reaching():
+        with self._patiently(), self._reaching():
             fields = cast(dict[bytes, bytes], self._redis.hgetall(self.keys[1]))
         return {key.decode(): data for key, data in fields.items() if key != b"writes"}
 
@@ -125,6 +127,7 @@ class RedisStore(Store):
 
     def close(self) -> None:
         self._redis.close()
+        self._patient_redis.close()
 
     def warn_if_forgetful(self) -> None:
         """Say so if Redis is set up in a way that can lose the model."""
@@ -136,7 +139,7 @@ class RedisStore(Store):
 
     def _renew(self, token: str, ended: threading.Event) -> None:
         # On its own thread, because one clustering can outlast the lease.
-        while not ended.wait(self._lease_ms / 5000):
+        while not ended.wait(self._renewal_seconds):
             with suppress(StoreUnavailableError):
                 if not self._extend(token):
                     ended.set()
@@ -151,6 +154,18 @@ class RedisStore(Store):
     def _run(self, script: str, keys: Sequence[str], *arguments: str | bytes) -> bool:
         with self._reaching():
             return bool(self._redis.eval(script, len(keys), *keys, *arguments))
+
+    @contextmanager
+    def _patiently(self) -> Iterator[None]:
+        """A longer timeout and lease, for a call that may keep Redis from hearing the renewals."""
+        usual = self._redis, self._lease_ms
+        self._redis, self._lease_ms = self._patient_redis, 1000 * _PATIENT_SECONDS
+        try:
+            if self._token:
+                self._extend(self._token)
+            yield
+        finally:
+            self._redis, self._lease_ms = usual
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:

@@ -144,6 +144,15 @@ def test_a_large_write_shows_at_once_even_if_each_step_is_sent_twice(open_redis,
     assert writer.read("new") == b"four"
 
 
+def test_the_lease_is_longer_only_during_a_large_write(stepping, stack):
+    with redis.Redis.from_url(stack.redis) as client:
+        left = []
+        writer = stepping(lambda _: left.append(client.ttl(writer.keys[0])))
+        writer.write(LARGE)
+        writer.confirm_lease()
+        assert client.ttl(writer.keys[0]) <= redis_store.LEASE_SECONDS < max(left)
+
+
 @pytest.mark.parametrize("step", range(4))
 @pytest.mark.parametrize("lost", ["lease", "draft"])
 def test_a_large_write_that_is_cut_off_changes_nothing(open_redis, stepping, stack, deployment, lost, step):
