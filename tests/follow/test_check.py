@@ -35,6 +35,13 @@ def test_it_shows_what_would_be_read_and_rejected_and_writes_nothing(stack, topi
         assert not client.keys(f"{topic.name}*")
 
 
+def test_the_sample_is_full_though_some_partitions_are_short(stack):
+    topic = Topic(stack.kafka).create()
+    topic.send([{"x": 1, "y": 2}] * 3)
+    topic.send([{"x": 1, "y": 2}] * 100, partition=0)
+    assert "of 60 sampled messages" in check(topic, "--fields", "x,y", "--sample", "60").stdout
+
+
 def test_wrong_fields_fail_and_bring_the_right_ones_as_plain_text(topic):
     result = check(topic, "--fields", "a,b")
     assert result.exit_code == 1

@@ -1,6 +1,7 @@
 """The newest messages of the input, and what a worker would make of them."""
 
 import time
+from bisect import bisect_left
 from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime
@@ -26,7 +27,7 @@ def take_sample(
     settings: CheckSettings, held: dict[wire.Partition, range], findings: Findings
 ) -> list[Message]:
     """An empty partition is read too, as that is the test of the right to read it."""
-    share = -(-settings.sample // max(1, sum(map(bool, held.values()))))
+    share = _share(list(map(len, held.values())), settings.sample)
     unread, messages, size = set(held), [], 0
     deadline = time.monotonic() + _PATIENCE_SECONDS
     with closing(make_onlooker(settings)) as consumer:
@@ -51,6 +52,11 @@ def take_sample(
     if unread and size < _MAX_BYTES:
         findings.problem(f"{len(unread)} partitions could not be read within {_PATIENCE_SECONDS} s")
     return messages[-settings.sample :]
+
+
+def _share(sizes: list[int], wanted: int) -> int:
+    """The most to take from one partition. What the short ones lack comes from the others."""
+    return bisect_left(range(wanted), wanted, key=lambda share: sum(min(size, share) for size in sizes))
 
 
 def show_decoded(settings: CheckSettings, messages: list[Message], findings: Findings) -> bool:
