@@ -40,6 +40,11 @@ def pytest_xdist_auto_num_workers():
     return min(os.cpu_count() + 1, 6)
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Gzip and zip hold the time, and parallel runs need the same test names in every process."""
+    return argname if isinstance(val, bytes) else None
+
+
 def pytest_collection_modifyitems(items):
     ranks = {folder: rank for rank, folder in enumerate(_SLOW_FOLDERS)}
     items.sort(key=lambda item: ranks.get(item.path.parent.name, len(ranks)))
