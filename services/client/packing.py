@@ -1,5 +1,6 @@
 """Arrays and DataFrames as Arrow messages of a limited size."""
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, TypeGuard
 
@@ -10,6 +11,7 @@ from d3cas.errors import InputError
 
 from ..common.decoding.columns import UNNAMED_ROW
 from ..common.decoding.groups import DEFAULT_GROUP
+from ..common.decoding.keys import spelt
 
 
 class Part(NamedTuple):
@@ -52,11 +54,20 @@ def _named(columns: Any) -> pa.Table:
 
 def _column(values: Any) -> pa.Array | pa.ChunkedArray:
     """A column that Arrow has no type for, such as one of mixed types, goes as text."""
+    if values is None or np.isscalar(values):  # Arrow would take a text for a column of its letters
+        raise ValueError("a dict must hold whole columns, so put a single record in a list")
     try:
         return values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values)
     except (pa.ArrowException, OverflowError):
         cells = values.to_numpy(object, na_value=None) if hasattr(values, "iloc") else values
-        return pa.array([None if cell is None else str(cell) for cell in cells], pa.string())
+        return pa.array(list(map(_as_text, cells)), pa.string())
+
+
+def _as_text(cell: object) -> str | None:
+    """As the services spell it, so that it names the same group or key as in a column of its own type."""
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return None
+    return spelt(cell) if isinstance(cell, bool | float) else str(cell)
 
 
 def _unnamed(rows: np.ndarray) -> pa.Table:

@@ -139,3 +139,15 @@ def test_an_api_that_is_not_there_is_named():
 def test_a_column_of_mixed_types_goes_as_text(shape):
     table = as_table(shape([{"x": 1.5}, {"x": 2, "zip": 10001}, {"x": 3, "zip": "N/A"}]))
     assert table.to_pydict() == {"x": [1.5, 2, 3], "zip": [None, "10001", "N/A"]}
+
+
+@pytest.mark.parametrize("shape", [list, pd.DataFrame])
+def test_a_mixed_column_names_the_same_groups_as_json(shape):
+    table = as_table(shape([{"tenant": one} for one in ("7.0", 7.0, 7.5, True, np.nan)]))
+    assert table["tenant"].to_pylist() == ["7.0", "7", "7.5", "true", None]
+
+
+@pytest.mark.parametrize("record", [{"title": "No toner"}, {"x": 1.5, "y": 2}])
+def test_a_single_record_is_not_taken_for_columns(record):
+    with pytest.raises(InputError, match="put a single record in a list"):
+        as_table(record)
