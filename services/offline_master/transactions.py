@@ -32,6 +32,8 @@ def reaching(settings: ConsumerSettings) -> Iterator[None]:
     except KafkaException as failure:
         error = failure.args[0]
         cause = "no broker answers; is it up, and is --kafka right?" if error.code() in _UNREACHABLE else None
+        if error.code() == KafkaError._UNKNOWN_PARTITION:
+            cause = f"a topic of {settings.name} is missing; has a master run, and is --name right?"
         raise KafkaUnavailableError(f"Kafka at {settings.kafka}: {cause or error.str()}") from failure
 
 

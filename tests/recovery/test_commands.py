@@ -58,6 +58,11 @@ def test_a_restore_leaves_out_a_span_and_counts_the_rest_once(make_pipeline, d3c
     assert pipeline.store.status().points_seen == 1800
 
 
+def test_a_name_that_no_master_has_used_is_given_as_the_cause(pipeline, d3cas, tmp_path):
+    with pytest.raises(D3CASError, match="is missing; has a master run, and is --name right"):
+        d3cas(pipeline, "export", tmp_path / "file", "--name", f"{pipeline.given['name']}-mistyped")
+
+
 def test_a_deployment_is_exported_reset_and_imported(pipeline, d3cas, client, tmp_path):
     file = tmp_path / "model.d3cas"
     pipeline.worker()
