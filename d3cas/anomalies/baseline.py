@@ -116,7 +116,10 @@ class Baseline:
         squared = ((sample - centres) ** 2).sum(axis=1) + variances
         # Where most points are copies, the others say what a usual distance is.
         apart = squared[squared > 1e-9 * squared.max()]
-        return math.sqrt(max(float(median(apart)) if len(apart) else 0.0, self.least_unit))
+        usual = float(median(apart)) if len(apart) else 0.0
+        if self.settled.points_seen < _FEW_POINTS:  # each may be its own only neighbour
+            usual = max(usual, float(self._places.var(axis=0).sum()) / len(self._places)) or 1.0
+        return math.sqrt(max(usual, self.least_unit))
 
     @cached_property
     def _places(self) -> Floats:

@@ -12,7 +12,7 @@ from ..snapshot import Snapshot
 from .ranks import EvenSample, RecentScores
 
 _TEXTS = 256  # scored in one pass, at most
-_LEAST_ROWS = 5  # scores among fewer lone points say nothing about what is usual
+_LEAST_ROWS = 16  # beside fewer points most others look odd, and would hide the real anomalies
 
 
 class ScoreWatch:
@@ -42,10 +42,8 @@ class ScoreWatch:
         self._reset()
         if texts and len(before.micro_clusters):  # a text that has been learnt is mostly like itself
             return recent.added(before.assign_texts(texts)[1])
-        if len(after.micro_clusters) < _LEAST_ROWS and not after.clusters:
-            return recent
-        judge = before if len(before.micro_clusters) else after
-        if not (len(positions) and len(judge.micro_clusters)):
+        judge = before if _knows_the_usual(before) else after
+        if not (len(positions) and _knows_the_usual(judge)):
             return recent
         labels, scores, rows = judge.judge(positions)
         # A flood would else become the measure of what is odd.
@@ -55,3 +53,9 @@ class ScoreWatch:
 
     def _reset(self) -> None:
         self._sample, self._texts = EvenSample(self._width, 1 << 15), []
+
+
+def _knows_the_usual(snapshot: Snapshot) -> bool:
+    """Copies of a few points make few rows, but then clusters."""
+    has_copies = bool(snapshot.clusters) and snapshot.points_seen >= _LEAST_ROWS
+    return has_copies or len(snapshot.micro_clusters) >= _LEAST_ROWS

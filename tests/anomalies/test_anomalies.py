@@ -36,6 +36,15 @@ def test_percentiles_of_ordinary_points_are_spread_evenly():
     assert model.score_percentiles([[50, 50]]) == [100]
 
 
+@pytest.mark.parametrize("first", [1, 2, 4, 6, 10, 16, 30])
+def test_a_first_snapshot_of_a_few_points_hides_no_later_anomaly(first):
+    points = np.random.default_rng(first).normal(size=(2000, 2))
+    model = D3CAS().fit(points[:first])
+    assert model.score_samples(points).min() > -100
+    model.partial_fit(points[first:])
+    assert model.score_samples([[0, 30]])[0] < model.snapshot_.recent.threshold(0.001)
+
+
 def test_a_flood_stays_odd_after_it_is_a_cluster_and_settles_in_the_end():
     random = np.random.default_rng(1)
     model, flood = learnt(random), random.normal(12, 0.01, (500, 2))
