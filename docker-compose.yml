@@ -73,7 +73,7 @@ x-service: &service
 
 services:
   kafka:
-    image: apache/kafka:4.4.0
+    image: apache/kafka:4.2.2 # later ones can leave a transaction open: see docs/guarantees.md
     restart: unless-stopped
     stop_grace_period: 30s
     environment:
@@ -90,8 +90,6 @@ services:
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
-      # A lone node has nobody to hand over to, and a transaction that ends while it tries stays open.
-      KAFKA_CONTROLLED_SHUTDOWN_ENABLE: "false"
       # Otherwise an early producer would create the input topic, with one partition for all workers.
       KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
     ports: ["127.0.0.1:${KAFKA_HOST_PORT:-9092}:9092"]

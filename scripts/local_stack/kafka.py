@@ -58,6 +58,4 @@ class Kafka(Server):
             "transaction.state.log.replication.factor": "1",
             "transaction.state.log.min.isr": "1",
             "transaction.state.log.num.partitions": "4",
-            # A lone node has nobody to hand over to, and a transaction that ends while it tries stays open.
-            "controlled.shutdown.enable": "false",
         }
