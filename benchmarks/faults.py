@@ -103,6 +103,8 @@ def _row(schedule, seed, stream, without, logs):
     started = time.monotonic()
     with _folder(logs) as folder:
         outcome = fault_run(Path(folder), schedule, seed, grouped=stream == "grouped", without=without)
+    for name, why in outcome.problems.items():
+        print(f"{name}: {why}")
     return {
         "stream": stream,
         "removed": ", ".join(without) or "nothing",
@@ -116,7 +118,7 @@ def _row(schedule, seed, stream, without, logs):
         "groups": outcome.groups,
         "refused": outcome.refused,
         "bundles that waited": outcome.bundles,
-        "failed checks": "; ".join(f"{name}: {why}" for name, why in outcome.problems.items()) or "none",
+        "failed checks": ", ".join(outcome.problems) or "none",
     }
 
 
