@@ -55,6 +55,12 @@ def assert_in_order(pipeline, weights=None):
         assert saved_rows(pipeline.store, name).weight.sum() == pytest.approx(weight)
 
 
+def wait_for_checkpoint(pipeline):
+    serial = pipeline.store.status().serial
+    with closing(checkpoints.Checkpoints(pipeline.settings)) as kept:
+        wait_until(lambda: (last := kept.load().checkpoint) and last.serial >= serial)
+
+
 def checkpoint_of(pipeline):
     with closing(checkpoints.Checkpoints(pipeline.settings)) as kept:
         kept.load()
@@ -83,12 +89,12 @@ def test_a_checkpoint_has_the_changed_groups_and_a_dropped_one_stays_dropped(
     for minute in range(1, 13):
         send(pipeline, {"quiet": 50, "busy": 50}, START + 60 * minute)
     before = settled(pipeline, {"quiet": 650, "busy": 650})
-    pipeline.pause(5)
+    wait_for_checkpoint(pipeline)
 
     written = len(pipeline.read("checkpoints"))
     send(pipeline, {"busy": 50}, START + 60 * 12)
     settled(pipeline, counts := {"quiet": 650, "busy": 700})
-    pipeline.pause(5)
+    wait_for_checkpoint(pipeline)
     master.stop()
     states = {name: pipeline.store.of(name).read("state") for name in counts}
     since = b"".join(filter(None, pipeline.read("checkpoints")[written:]))
@@ -113,7 +119,7 @@ def test_no_group_goes_back_in_a_rebuild_that_takes_many_rounds(
     master = pipeline.master()
     send(pipeline, each(50))
     settled(pipeline, each(50))
-    pipeline.pause(5)
+    wait_for_checkpoint(pipeline)
     checkpoint_every(300)
     send(pipeline, dict.fromkeys([*NAMES[:3], "new"], 5))
     before = settled(pipeline, counts := each(50) | dict.fromkeys(NAMES[:3], 55) | {"new": 5})
@@ -147,7 +153,7 @@ def test_a_redis_that_returns_with_commits_that_a_rebuild_left_behind_counts_not
     master = pipeline.master()
     send(pipeline, {"a": 50, "b": 50})
     settled(pipeline, {"a": 50, "b": 50})
-    pipeline.pause(5)
+    wait_for_checkpoint(pipeline)
     master.stop()
     kept = checkpoint_of(pipeline)["state@a"]
 
@@ -167,7 +173,7 @@ def test_a_redis_that_returns_with_commits_that_a_rebuild_left_behind_counts_not
         wait_until(lambda: pipeline.store.status().points_seen == 105)
         send(pipeline, {"b": 5})
         wait_until(lambda: pipeline.store.status().points_seen == 110)
-        pipeline.pause(5)
+        wait_for_checkpoint(pipeline)
         master.stop()
     assert checkpoint_of(pipeline)["state@a"] == kept
 
@@ -252,7 +258,7 @@ def test_a_restore_drops_the_groups_that_only_nonsense_had(
     master = pipeline.master()
     send(pipeline, {"old": 50})
     settled(pipeline, {"old": 50})
-    pipeline.pause(5)
+    wait_for_checkpoint(pipeline)
     since = moment()
     send(pipeline, {"old": 7, "junk": 40})
     until = moment()

@@ -2,6 +2,7 @@
 
 import json
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from d3cas_services.offline_master import Master, checkpoints
 from tests.pipeline.harness import CENTRES, blobs
 from tests.pipeline.test_master import SETTINGS, take_round
 from tests.recovery.helpers import assert_nothing_was_published_twice, drop, ids, moment, send
+from tests.support import wait_until
 
 FAR = np.array([[50.0, 50.0]])
 
@@ -27,7 +29,9 @@ def test_a_restore_leaves_out_a_span_and_counts_the_rest_once(make_pipeline, d3c
     send(pipeline, 900)
     pipeline.send([b"bad"])
     first = pipeline.settled(900, 1)
-    pipeline.pause(3)
+    settled = moment()
+    with closing(checkpoints.Checkpoints(pipeline.settings)) as saved:
+        wait_until(lambda: any(stored.at > settled for stored in saved.load().history.values()))
     since = moment()
     send(pipeline, 400, FAR)
     pipeline.send([b"nonsense"] * 5)
