@@ -7,6 +7,7 @@ import numpy as np
 from ..arrays import Floats, Ints, Singles
 from ..bag.frame import Frame
 from ..micro_clusters import MicroClusters
+from ..order import distinct
 from .edges import are_background, choose_levels, is_even_scatter
 from .hierarchy import separate_groups
 from .landscape import Landscape, survey
@@ -52,7 +53,7 @@ def _regions(
 
 def _without_gaps(labels: Ints) -> Ints:
     """A cluster of pieces that holds no row's first is left with no rows, and must not keep a label."""
-    return np.where(labels < 0, -1, np.unique(labels[labels >= 0]).searchsorted(labels))
+    return np.where(labels < 0, -1, distinct(labels[labels >= 0]).searchsorted(labels))
 
 
 def _default_min_weight(land: Landscape) -> float:

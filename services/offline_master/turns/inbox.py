@@ -27,7 +27,7 @@ class _Held:
     slots: Ints
     waits: Mask  # for each of its groups
     sizes: Floats  # likewise
-    size: float  # as it is saved
+    saved_bytes: float
     number: int | None = None  # once it is saved
 
     @cached_property
@@ -65,7 +65,7 @@ class Inbox:
 
     @property
     def must_be_saved(self) -> bool:
-        return sum(held.size for held in self._held if held.number is None) > _UNSAVED * MAX_BYTES
+        return sum(held.saved_bytes for held in self._held if held.number is None) > _UNSAVED * MAX_BYTES
 
     @property
     def waiting(self) -> Ints:
@@ -133,4 +133,4 @@ class Inbox:
 
     @property
     def _saved_bytes(self) -> float:
-        return sum(held.size for held in self._held)
+        return sum(held.saved_bytes for held in self._held)
